@@ -1,0 +1,126 @@
+"""What every kind of model provides: a spec, a summary and a fitted half."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import ConfigDict
+
+from segfill_models.records import Record
+from segfill_models.text import find_column
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Booleans = NDArray[np.bool_]
+
+Progress = Callable[[float, str], None]
+"""Receives the share of the work that is done and the name of the current stage."""
+
+
+class BaseSpec(Record):
+    """A request for a fit. Subclasses add a literal `kind` and say which fields name columns."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    column_fields: ClassVar[tuple[str, ...]]
+    text_fields: ClassVar[tuple[str, ...]] = ()
+    """Fields whose columns hold labels or ids, and so stay text even where they look numeric."""
+
+    def _named_by(self, fields: Sequence[str]) -> Iterator[str]:
+        for name in fields:
+            value = getattr(self, name)
+            yield from [value] if isinstance(value, str) else value or []
+
+    def text_columns(self) -> list[str]:
+        return list(self._named_by(self.text_fields))
+
+    def needed_columns(self, available: Sequence[str]) -> list[str]:
+        """The columns that a fit reads, so that a caller can skip loading the rest."""
+        named = set(self._named_by(self.column_fields))
+        return [column for column in available if column in named]
+
+    def resolve(self, available: Sequence[str]) -> Self:
+        """This spec with each column spelled as the table spells it; refuses unknown columns."""
+        found: dict[str, str | list[str]] = {}
+        for name in self.column_fields:
+            value = getattr(self, name)
+            if isinstance(value, str):
+                found[name] = find_column(value, available, name)
+            elif value:
+                found[name] = list(dict.fromkeys(find_column(v, available, name) for v in value))
+        return self.model_copy(update=found)
+
+    def check(self, frame: pl.DataFrame) -> None:
+        """Raises `SpecError` if this resolved spec cannot work. Quick, and free of JAX."""
+        raise NotImplementedError
+
+
+class Estimate(Record):
+    """A value with its 95% interval."""
+
+    estimate: float
+    lower: float
+    upper: float
+
+
+class Parameter(Record):
+    """A named quantity in the user's units. Numbers that the data cannot give are null."""
+
+    name: str
+    estimate: float | None
+    sd: float | None = None
+    lower: float | None = None
+    """Lower end of the 95% interval."""
+    upper: float | None = None
+    """Upper end of the 95% interval."""
+
+
+class HypothesisTest(Record):
+    """A chi-square test."""
+
+    name: str
+    statistic: float | None
+    df: int
+    p: float | None
+
+
+class Diagnostics(Record):
+    """How the numerical fit went."""
+
+    converged: bool
+    method: str
+    iterations: int
+    pareto_k: float | None = None
+    """Tail index of the importance ratios of a variational fit. Below 0.7 is good; it runs high
+    when there are many parameters, so it is advice and not a gate."""
+
+
+class Summary(Record):
+    """What a fit found. Each kind adds its own sections in a subclass."""
+
+    parameters: list[Parameter]
+    log_likelihood: float | None
+    tests: list[HypothesisTest] = []
+    diagnostics: Diagnostics
+    notes: list[str] = []
+
+
+@dataclass(frozen=True)
+class Filling:
+    """What a model adds to the table that it was given."""
+
+    added: pl.DataFrame
+    """New columns, with a value or null for every row."""
+    gaps: dict[str, tuple[Integers, pl.Series]] = field(default_factory=dict)
+    """For each of the user's columns, the rows to overwrite and their values; null clears."""
+
+
+class Fitted(Record):
+    """The fitted half of a model: arrays and text, used with NumPy alone."""
+
+    def fill(self, frame: pl.DataFrame) -> Filling:
+        """Estimates for the gaps in a table. Raises `SpecError` if the kind has none to give."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Numerical inference, written once for every kind of model."""

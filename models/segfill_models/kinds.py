@@ -1,0 +1,50 @@
+"""The kinds of model: where each is fitted, and how its fitted half is stored."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+from pydantic import TypeAdapter
+
+from segfill_models.base import BaseSpec, Progress
+from segfill_models.records import pack, unpack
+from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.reports import SegmentSummary
+from segfill_models.specs import Spec, parse_spec
+
+Model = SegmentModel
+AnySummary = SegmentSummary
+
+# Named rather than imported, because the fitting halves load JAX.
+FITTERS = {
+    "segment": "segfill_models.segment.pool.fitting:fit",
+    "segment_regression": "segfill_models.segment.regression.fitting:fit",
+}
+_MODEL: TypeAdapter[Model] = TypeAdapter(Model)
+
+
+def check(frame: pl.DataFrame, spec: BaseSpec | Mapping[str, Any]) -> Spec:
+    """The spec with the table's own column names. Raises `SpecError` if it cannot work."""
+    resolved = parse_spec(spec).resolve(frame.columns)
+    resolved.check(frame)
+    return resolved
+
+
+def fit(
+    frame: pl.DataFrame,
+    spec: BaseSpec | Mapping[str, Any],
+    progress: Progress = lambda done, stage: None,
+) -> Model:
+    """Fits a model. Raises `SpecError` for a spec that cannot work, `FitError` if the fit fails."""
+    resolved = check(frame, spec)
+    model: Model = pkgutil.resolve_name(FITTERS[resolved.kind])(frame, resolved, progress)
+    return model
+
+
+def save(model: Model) -> bytes:
+    return pack(model)
+
+
+def load(saved: bytes) -> Model:
+    return unpack(saved, _MODEL)

@@ -1,0 +1,43 @@
+"""Segment probabilities for some rows of a table."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from segfill_models.base import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Predictions:
+    segments: list[str]
+    rows: Integers
+    """Row numbers in the table that was scored, from 0, ascending."""
+    ids: pl.Series | None
+    probabilities: Floats
+    """Rows by segments, as float32. None is exactly 0 or 1."""
+    unseen: dict[str, Integers] = field(default_factory=dict)
+    """For each column that has any, the positions of rows with a level that the fit never saw."""
+
+    @cached_property
+    def best(self) -> Integers:
+        return np.asarray(self.probabilities.argmax(axis=1))
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return self.probabilities[np.arange(len(self.rows)), self.best]
+
+    def to_frame(self) -> pl.DataFrame:
+        """Columns `row, id, segment, confidence, p[LABEL]...`."""
+        ids = pl.repeat(None, len(self.rows), dtype=pl.String, eager=True)
+        head = pl.DataFrame(
+            {
+                "row": self.rows.astype(np.int64),
+                "id": ids if self.ids is None else self.ids,
+                "segment": pl.Series(self.segments).gather(self.best),
+                "confidence": self.confidence,
+            }
+        )
+        names = [f"p[{segment}]" for segment in self.segments]
+        return head.hstack(pl.from_numpy(self.probabilities, names, orient="row"))

@@ -1,0 +1,42 @@
+"""When two spellings mean the same thing: they differ only in case, width or outer spaces."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from segfill_models.errors import SpecError
+
+
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def respellings(values: pl.Series) -> dict[str, str]:
+    """Maps each rarer or padded spelling in a text column to the commonest one, trimmed."""
+    counts = values.drop_nulls().rename("value").value_counts()
+    commonest: dict[str, str] = {}
+    changes = {}
+    for spelling in counts.sort("count", "value", descending=[True, False])["value"]:
+        chosen = commonest.setdefault(fold(spelling), spelling.strip())
+        if chosen != spelling:
+            changes[spelling] = chosen
+    return changes
+
+
+def nearest_hint(name: str, names: Iterable[str]) -> str:
+    """A sentence naming the nearest match, to end an error message with."""
+    by_fold = {fold(candidate): candidate for candidate in names}
+    matches = difflib.get_close_matches(fold(name), by_fold, n=1, cutoff=0)
+    return f" The nearest match is {by_fold[matches[0]]!r}." if matches else ""
+
+
+def find_column(name: str, columns: Sequence[str], field: str | None = None) -> str:
+    """The table's own spelling of a column name."""
+    if name in columns:
+        return name
+    for column in columns:
+        if fold(column) == fold(name):
+            return column
+    raise SpecError(f"There is no column {name!r}.{nearest_hint(name, columns)}", field)

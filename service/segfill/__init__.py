@@ -1,0 +1,1 @@
+"""The segfill service: files, storage, jobs and HTTP around `segfill_models`."""
