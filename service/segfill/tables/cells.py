@@ -1,0 +1,37 @@
+"""What every format's reader returns: named columns of cells, not yet interpreted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from segfill.tables.errors import TableError, quoted
+from segfill_models.text import fold
+
+
+@dataclass(frozen=True)
+class Found:
+    cells: pl.DataFrame
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+
+
+def column_names(headers: Sequence[str | None]) -> tuple[list[str], list[str]]:
+    """Trimmed names, with one made up for each blank, and notes. Refuses duplicates."""
+    names = [(header or "").strip() for header in headers]
+    position_of: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        if name and position_of.setdefault(fold(name), position) != position:
+            raise TableError(
+                f"The header has {quoted(name)} twice, in columns {position_of[fold(name)]} and "
+                f"{position}. Rename or remove one of them."
+            )
+    notes = []
+    for position, name in enumerate(names, 1):
+        if not name:
+            name = f"column_{position}"
+            while name in position_of:
+                name += "_"
+            names[position - 1] = name
+            notes.append(f"Column {position} has no name, so it is called {name!r}.")
+    return names, notes

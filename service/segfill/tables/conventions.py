@@ -1,0 +1,98 @@
+"""The decimal mark and the order of day and month, which one cell often cannot tell."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+from segfill.tables.dates import parse_date
+from segfill.tables.errors import quoted
+from segfill.tables.numbers import parse_amount, parse_number
+from segfill.tables.options import DecimalMark, ReadOptions
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Vote(Generic[T]):
+    """What some cells say about two rival conventions."""
+
+    winner: T | None
+    """The convention under which more of them can be read."""
+    two_faced: str | None
+    """A cell that can be read under both, with different results."""
+
+    @classmethod
+    def among(
+        cls, cells: Iterable[str], parse: Callable[[str, T], object], one: T, other: T
+    ) -> Self:
+        lead, two_faced = 0, None
+        for cell in cells:
+            as_one, as_other = parse(cell, one), parse(cell, other)
+            lead += (as_one is not None) - (as_other is not None)
+            if two_faced is None and None not in (as_one, as_other) and as_one != as_other:
+                two_faced = cell
+        return cls(None if lead == 0 else one if lead > 0 else other, two_faced)
+
+
+def decimal_vote(cells: Iterable[str]) -> Vote[DecimalMark]:
+    return Vote[DecimalMark].among(cells, parse_number, ".", ",")
+
+
+def order_vote(cells: Iterable[str]) -> Vote[bool]:
+    return Vote[bool].among(cells, parse_date, True, False)
+
+
+def _unanimous(votes: Iterable[Vote[T]]) -> T | None:
+    winners = {vote.winner for vote in votes} - {None}
+    return winners.pop() if len(winners) == 1 else None
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """Settles a column by the options, else its own cells, else the rest of the file."""
+
+    options: ReadOptions
+    samples: Sequence[Sequence[str]]
+    """Some spellings from each column of the file."""
+    semicolons: bool
+    """Whether semicolons separate the cells, as they do where the comma is the decimal mark."""
+
+    def decimal(self, vote: Vote[DecimalMark]) -> tuple[DecimalMark, str | None]:
+        """The mark, and a remark if it had to be assumed."""
+        cell = vote.two_faced
+        if mark := self.options.decimal or vote.winner:
+            return mark, None
+        if cell is None:
+            return ".", None
+        if mark := _unanimous(map(decimal_vote, self.samples)):
+            return mark, None
+        amount = parse_amount(cell, ".")
+        if amount and amount.unit not in (None, "%"):  # Money seldom has three decimals.
+            mark = "." if "," in cell else ","
+        elif "," not in cell and not self.semicolons:
+            return ".", None
+        else:
+            mark = "," if self.semicolons and "," in cell else "."
+        return mark, (
+            f"{quoted(cell)} was taken to be {parse_number(cell, mark):.15g}. "
+            f"If that is wrong, set decimal to {',' if mark == '.' else '.'!r}."
+        )
+
+    def day_first(self, vote: Vote[bool]) -> tuple[bool, str | None]:
+        """Whether the day comes first, and a remark if that had to be assumed."""
+        cell = vote.two_faced
+        for order in (self.options.day_first, vote.winner):
+            if order is not None:
+                return order, None
+        if cell is None:
+            return False, None
+        if (order := _unanimous(map(order_vote, self.samples))) is not None:
+            return order, None
+        if re.match(r"\s*\d+\.", cell):  # Nobody puts the month first between full stops.
+            return True, None
+        order = self.semicolons
+        return order, (
+            f"{quoted(cell)} was taken to be {parse_date(cell, order):%d %B %Y}. "
+            f"If that is wrong, set day_first to {str(not order).lower()}."
+        )

@@ -1,0 +1,177 @@
+"""Works out how to read a column that has not been seen before."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from segfill.tables.conventions import Conventions, decimal_vote, order_vote
+from segfill.tables.dates import is_date
+from segfill.tables.errors import TableError, counted, quoted
+from segfill.tables.identifiers import are_codes, are_ids, words_of
+from segfill.tables.numbers import is_number
+from segfill.tables.options import ColumnType
+from segfill.tables.reading import QUANTITY_BLANKS, ColumnReading
+from segfill_models.segment.labels import PLACEHOLDERS, as_text
+from segfill_models.text import fold, respellings
+
+STRAY_SHARE = 0.2
+"""The most text that a column can hold and still be numbers or dates."""
+_SAMPLE_ROWS = 100
+_KEPT_LEVELS = 10_000
+_KEPT_STRAYS = 100
+_DATE_NAME = re.compile(r"date|datum|\b(day|dt|dob|created|updated|closed)\b|日")
+
+
+@dataclass(frozen=True)
+class ReadColumn:
+    reading: ColumnReading
+    values: pl.Series
+    remarks: list[str] = field(default_factory=list)
+    """What was merged, assumed or read as missing."""
+
+
+def sample_of(cells: pl.Series) -> list[str]:
+    """Cells from all over a column of text."""
+    if cells.dtype != pl.String:
+        return []
+    cells = cells.drop_nulls()
+    if len(cells) > _SAMPLE_ROWS:
+        cells = cells.gather(np.random.default_rng(0).integers(len(cells), size=_SAMPLE_ROWS))
+    return cells.to_list()
+
+
+def guess_column(
+    cells: pl.Series, sample: list[str], conventions: Conventions, wanted: ColumnType | None
+) -> ReadColumn:
+    """Reads a column as the `wanted` type, or else as the one that its cells suggest."""
+    blank = ColumnReading(name=cells.name, type="number", missing=conventions.options.missing)
+    filled = [cell for cell in sample if not blank.is_blank(cell)]
+    if sample and not filled:
+        filled = [cell for cell in sample_of(cells.unique(maintain_order=True))]
+        filled = [cell for cell in filled if not blank.is_blank(cell)]
+    likely = wanted or _likely_type(cells, filled)
+    if likely not in ("number", "date"):
+        return _read_words(cells, blank, wanted, are_ids(cells.name, sorted(set(filled))))
+
+    column = _read_quantities(cells, blank.model_copy(update={"type": likely}), filled, conventions)
+    if wanted is None and likely == "number" and are_codes(cells, column.values):
+        missing = [*blank.missing, *sorted(QUANTITY_BLANKS - PLACEHOLDERS)]
+        codes = ColumnReading(name=cells.name, type="text", missing=missing)
+        words = _read_words(cells, codes, None, is_id=True)
+        words.remarks.append("read as ids or codes, not as quantities.")
+        return words
+    strays = column.reading.unread(cells, column.values)
+    if not strays:
+        return column
+    rows = stray_rows(cells, strays)
+    share = len(rows) / (len(rows) + column.values.count())
+    where = describe_strays(cells, rows, likely)
+    if wanted and share == 1:
+        raise TableError(f"Column {cells.name!r} cannot be read as {likely}s: {where}.")
+    # A few numbers beside some text, such as 1, 2, 3 and "4 or more", are levels.
+    if wanted or share <= (STRAY_SHARE if column.values.n_unique() > 10 else STRAY_SHARE / 4):
+        reading = column.reading.model_copy(update={"strays": strays[:_KEPT_STRAYS]})
+        return ReadColumn(reading, column.values, [*column.remarks, f"{where}; read as missing."])
+    words = _read_words(cells, blank, None, is_id=False)
+    words.remarks.append(
+        f"{where}, so it was read as {words.reading.type}. "
+        f"Set its type to {likely} to read those as missing."
+    )
+    return words
+
+
+def stray_rows(cells: pl.Series, strays: Sequence[str]) -> pl.Series:
+    return as_text(cells).is_in(strays).arg_true()
+
+
+def describe_strays(cells: pl.Series, rows: pl.Series, expected: ColumnType) -> str:
+    first = f"{quoted(as_text(cells)[rows[0]])} in row {rows[0]}"
+    if len(rows) == 1:
+        return f"{first} is not a {expected}"
+    return f"{first} and {counted(len(rows) - 1, 'other cell')} are not {expected}s"
+
+
+def _likely_type(cells: pl.Series, filled: Sequence[str]) -> ColumnType:
+    if isinstance(cells.dtype, pl.Date | pl.Datetime):
+        return "date"
+    numeric = cells.dtype.is_numeric()
+    if _DATE_NAME.search(words_of(cells.name)):  # Only the name tells 20260421 from a number.
+        spellings = sample_of(as_text(cells)) if numeric else filled
+        if _mostly(map(is_date, spellings)):
+            return "date"
+    if numeric or _mostly(map(is_number, filled)):
+        return "number"
+    return "date" if _mostly(map(is_date, filled)) else "category"
+
+
+def _mostly(answers: "map[bool]") -> bool:
+    votes = list(answers)
+    return 2 * sum(votes) > len(votes)
+
+
+def _read_quantities(
+    cells: pl.Series, reading: ColumnReading, sample: list[str], conventions: Conventions
+) -> ReadColumn:
+    if cells.dtype != pl.String:
+        return ReadColumn(reading, reading.values(cells))
+    if reading.type == "number":
+        vote = decimal_vote(sample)
+        if vote.winner is None:
+            vote = decimal_vote(_one_of_each_shape(cells))
+        mark, remark = conventions.decimal(vote)
+        settled: dict[str, object] = {"decimal": mark}
+    else:
+        order = order_vote(sample)
+        if order.winner is None:
+            days = cells.filter(cells.str.contains(r"^\D*\d\d?[-/.／]"))
+            order = order_vote(days.filter(days.str.head(10).is_first_distinct()))
+        day_first, remark = conventions.day_first(order)
+        settled = {"day_first": day_first}
+    reading = ColumnReading(name=cells.name, type=reading.type, missing=reading.missing)
+    reading = reading.model_copy(update=settled)
+    return ReadColumn(reading, reading.values(cells), [remark] if remark else [])
+
+
+def _one_of_each_shape(cells: pl.Series) -> pl.Series:
+    """One cell for each arrangement of digits and marks, leaving out whole numbers."""
+    marked = (
+        cells.filter(cells.cast(pl.Int64, strict=False).is_null())
+        .drop_nulls()
+        .unique(maintain_order=True)
+    )
+    return marked.filter(marked.str.replace_all("[1-9]", "1").is_first_distinct())
+
+
+def _read_words(
+    cells: pl.Series, blank: ColumnReading, wanted: ColumnType | None, is_id: bool
+) -> ReadColumn:
+    reading = ColumnReading(name=cells.name, type="text", missing=blank.missing, is_id=is_id)
+    text = reading.text(cells)
+    if wanted == "text" or (wanted is None and _are_mostly_distinct(text)):
+        return ReadColumn(reading, text)
+    if is_id:
+        reading = reading.model_copy(update={"type": "category"})
+        return ReadColumn(reading, reading.values(text))
+
+    counts = text.drop_nulls().rename("spelling").value_counts()
+    spellings = counts.sort("count", "spelling", descending=[True, False])["spelling"].to_list()
+    tidy = len(set(map(fold, spellings))) == len(spellings)
+    changes = {} if tidy else respellings(text)
+    levels = list(dict.fromkeys(changes.get(s) or s.strip() for s in spellings))
+    reading = reading.model_copy(update={"type": "category", "levels": levels[:_KEPT_LEVELS]})
+    remarks = []
+    if merged := [(old, new) for old, new in changes.items() if old.strip() != new]:
+        examples = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in merged[:3])
+        remarks.append(f"merged {counted(len(merged), 'spelling')}, reading {examples}.")
+    if "NA" in levels:
+        remarks.append("'NA' was kept as a value. If it means missing, set missing to NA.")
+    return ReadColumn(reading, text if levels == spellings else reading.values(text), remarks)
+
+
+def _are_mostly_distinct(text: pl.Series) -> bool:
+    filled = text.count()
+    distinct = text.approx_n_unique() if filled > 100_000 else text.drop_nulls().n_unique()
+    return isinstance(distinct, int) and distinct > max(filled / 2, min(filled - 1, 20), 5)

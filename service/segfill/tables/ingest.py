@@ -1,0 +1,120 @@
+"""From a file, or from records, to a table."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from segfill.tables.conventions import Conventions
+from segfill.tables.documents import columns_of
+from segfill.tables.errors import TableError
+from segfill.tables.guessing import (
+    STRAY_SHARE,
+    ReadColumn,
+    describe_strays,
+    guess_column,
+    sample_of,
+    stray_rows,
+)
+from segfill.tables.limits import Limits
+from segfill.tables.options import ColumnType, ReadOptions
+from segfill.tables.reading import ColumnReading, Reading
+from segfill.tables.sources import read_cells
+from segfill.tables.table import Table
+from segfill_models.errors import SpecError
+from segfill_models.text import find_column, nearest_hint
+
+_NO_OPTIONS = ReadOptions()
+_DEFAULT_LIMITS = Limits()
+
+
+def read_table(
+    source: Path | bytes,
+    options: ReadOptions = _NO_OPTIONS,
+    limits: Limits = _DEFAULT_LIMITS,
+    like: Reading | None = None,
+) -> tuple[Table, list[str]]:
+    """Reads a file of any supported format, with notes on what was skipped, merged or assumed.
+
+    Columns that are in `like` take its spelling of their name and are read its way, unless the
+    options say otherwise. Raises `TableError` for a file that is broken or too large.
+    """
+    found = read_cells(source, options, limits)
+    cells, notes = found.cells, list(found.notes)
+    wanted = _wanted_types(options.types, cells.columns)
+    samples = [sample_of(column) for column in cells]
+    conventions = Conventions(options, samples, semicolons=found.separator == ";")
+    columns = []
+    for column, sample in zip(cells, samples, strict=True):
+        earlier = like.find(column.name) if like else None
+        if earlier and wanted.get(column.name, earlier.type) == earlier.type:
+            read = _read_like(column.alias(earlier.name), _overridden(earlier, options))
+        else:
+            read = guess_column(column, sample, conventions, wanted.get(column.name))
+        columns.append(read)
+        notes += [f"Column {read.reading.name!r}: {remark}" for remark in read.remarks]
+    reading = Reading(columns=[column.reading for column in columns])
+    cells = cells.rename(dict(zip(cells.columns, reading.names, strict=True)))
+    table = Table.from_values(cells, reading, [column.values for column in columns])
+    return table, notes + _currency_notes(table)
+
+
+def read_records(records: Sequence[Mapping[str, Any]], like: Reading) -> Table:
+    """Reads JSON records the way an earlier table was read, ignoring keys that it lacked.
+
+    There are no notes to report a loss in, so text that is new among numbers or dates is refused.
+    """
+    cells, values = [], []
+    for column in columns_of(records):
+        if reading := like.find(column.name):
+            cells.append(column if column.name == reading.name else column.alias(reading.name))
+            values.append(_read_like(cells[-1], reading, tolerance=0).values)
+    if records and not cells:
+        hint = nearest_hint(next(iter(records[0]), ""), like.names)
+        raise TableError(f"No key of the records names a column of the table.{hint}")
+    return Table.from_values(pl.DataFrame(cells), like, values)
+
+
+def _wanted_types(types: Mapping[str, ColumnType], columns: list[str]) -> dict[str, ColumnType]:
+    try:
+        return {find_column(name, columns): wanted for name, wanted in types.items()}
+    except SpecError as error:
+        raise TableError(f"A type was given for an unknown column. {error}") from error
+
+
+def _overridden(reading: ColumnReading, options: ReadOptions) -> ColumnReading:
+    changes = options.model_dump(include={"decimal", "day_first"}, exclude_none=True)
+    changes["missing"] = list(dict.fromkeys([*reading.missing, *options.missing]))
+    return ColumnReading.model_validate(reading.model_dump() | changes)
+
+
+def _read_like(
+    cells: pl.Series, reading: ColumnReading, tolerance: float = STRAY_SHARE
+) -> ReadColumn:
+    """Text among numbers or dates is tolerated only in a column that had some before."""
+    values = reading.values(cells)
+    strays = reading.unread(cells, values)
+    if not strays:
+        return ReadColumn(reading, values)
+    new = stray_rows(cells, sorted(set(strays) - set(reading.strays)))
+    if len(new) > (tolerance * len(cells) if reading.strays else 0):
+        hint = {"number": f" with {reading.decimal!r} as the decimal mark"}.get(
+            reading.type, f" with the {'day' if reading.day_first else 'month'} first"
+        )
+        raise TableError(
+            f"Column {reading.name!r}: {describe_strays(cells, new, reading.type)}. The earlier "
+            f"table had {reading.type}s there,{hint}. Correct the value, or leave it blank."
+        )
+    where = describe_strays(cells, stray_rows(cells, strays), reading.type)
+    return ReadColumn(reading, values, [f"{where}; read as missing."])
+
+
+def _currency_notes(table: Table) -> list[str]:
+    notes = []
+    for name in table.cells.columns:
+        try:
+            table.check_currency(name)
+        except TableError as mixed:
+            notes.append(str(mixed))
+    return notes

@@ -1,0 +1,53 @@
+"""How large a table, and a fit on it, may be."""
+
+import polars as pl
+from pydantic import Field
+
+from segfill.tables.errors import TableError, TooLarge
+from segfill_models.base import BaseSpec
+from segfill_models.records import Record
+from segfill_models.segment.specs import LabelSpec
+
+
+class Limits(Record):
+    """Sizes past which a table or a fit is refused."""
+
+    upload_bytes: int = Field(default=512 * 2**20, gt=0)
+    """Size of one file, before and after decompression."""
+    rows: int = Field(default=5_000_000, gt=0)
+    columns: int = Field(default=2_000, gt=0)
+    segments: int = Field(default=5_000, gt=0)
+    """Different labels in the label column."""
+    probabilities: int = Field(default=200_000_000, gt=0)
+    """Unlabelled rows times segments."""
+
+    def check_bytes(self, size: int) -> None:
+        if size > self.upload_bytes:
+            raise TooLarge(
+                f"The file holds more than {self.upload_bytes:,} bytes, the limit before and "
+                "after decompression. Leave out some rows or columns."
+            )
+
+    def check_shape(self, rows: int = 0, columns: int = 0) -> None:
+        for size, limit, unit in [(rows, self.rows, "rows"), (columns, self.columns, "columns")]:
+            if size > limit:
+                raise TooLarge(f"The table has more than {limit:,} {unit}, which is the limit.")
+
+
+def check_size(frame: pl.DataFrame, spec: BaseSpec, limits: Limits) -> None:
+    """Refuses a resolved spec whose fit would have too many segments or probabilities."""
+    if not isinstance(spec, LabelSpec):
+        return
+    labels = spec.label_rule.recode(frame)
+    segments, unlabelled = len(labels.segments), int((~labels.known).sum())
+    if segments > limits.segments:
+        raise TableError(
+            f"Column {spec.segment!r} has {segments:,} different labels, and the limit is "
+            f"{limits.segments:,}. Check that it is the label column, or merge rare labels."
+        )
+    if segments * unlabelled > limits.probabilities:
+        raise TableError(
+            f"{unlabelled:,} unlabelled rows times {segments:,} segments is past the limit of "
+            f"{limits.probabilities:,} probabilities. Fit on fewer unlabelled rows, then score "
+            "the rest as predictions."
+        )

@@ -1,0 +1,198 @@
+"""What the cells of each column mean.
+
+Each rule is written once, for one cell. A long column applies it to its distinct spellings, after
+Polars has converted those that are already plain numbers or ISO dates.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from segfill.tables.dates import parse_date
+from segfill.tables.numbers import parse_number
+from segfill.tables.options import ColumnType, DecimalMark
+from segfill_models.records import Record
+from segfill_models.segment.labels import PLACEHOLDERS, as_text
+from segfill_models.text import fold, respellings
+
+_EXCEL_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+BLANKS = frozenset({"", "--none--", "null", "(null)", "(blank)", "<na>", r"\n", *_EXCEL_ERRORS})
+"""Missing in every column."""
+QUANTITY_BLANKS = PLACEHOLDERS | {"na", "n.a.", "nan", "nat", "none", "nil", ".", "–", "—"}
+"""Also missing among numbers and dates. Elsewhere `NA` may be North America."""
+
+DATETIME = pl.Datetime("us")
+_DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": DATETIME}
+_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+# Below this many rows, a Python loop is quicker than the fixed cost of a few Polars calls.
+_FEW_ROWS = 32
+
+
+class ColumnReading(Record):
+    """How one column is read."""
+
+    name: str
+    type: ColumnType
+    missing: list[str] = []
+    """Values that mean "missing" here, beyond the usual ones."""
+    decimal: DecimalMark = "."
+    day_first: bool = False
+    is_id: bool = False
+    """Whether spellings that differ only in case are different values."""
+    levels: list[str] = []
+    """The chosen spellings of a category's commonest values."""
+    strays: list[str] = []
+    """Text that was found among the numbers or dates, and reported as read as missing."""
+
+    @property
+    def is_quantity(self) -> bool:
+        return self.type in _DTYPES
+
+    @cached_property
+    def _blanks(self) -> frozenset[str]:
+        blanks = BLANKS | set(map(fold, self.missing))
+        return blanks | QUANTITY_BLANKS if self.is_quantity else blanks
+
+    @cached_property
+    def _text_blanks(self) -> frozenset[str]:
+        """Placeholders survive as text, because a spec may keep them as labels."""
+        return (self._blanks - PLACEHOLDERS) | set(map(fold, self.missing))
+
+    @cached_property
+    def _blank_numbers(self) -> list[float]:
+        numbers = (parse_number(marker, self.decimal) for marker in self.missing)
+        return [number for number in numbers if number is not None]
+
+    @cached_property
+    def _level_of(self) -> dict[str, str]:
+        return {fold(level): level for level in self.levels}
+
+    def is_blank(self, cell: str) -> bool:
+        return fold(cell) in self._blanks
+
+    def value(self, cell: str | float | None) -> float | datetime | str | None:
+        """What one cell means; null if it is missing or unreadable."""
+        if isinstance(cell, int | float):
+            return None if cell != cell or cell in self._blank_numbers else float(cell)
+        if cell is None or (folded := fold(cell)) in self._blanks:
+            return None
+        if self.type == "number":
+            return self.value(parse_number(cell, self.decimal))
+        if self.type == "date":
+            return parse_date(cell, self.day_first)
+        if self.type == "category":
+            return self._level_of.get(folded) or cell.strip()
+        return cell
+
+    def values(self, cells: pl.Series) -> pl.Series:
+        """The column as the models see it."""
+        dtype = cells.dtype
+        if self.type == "date" and isinstance(dtype, pl.Date | pl.Datetime):
+            return cells.cast(DATETIME)
+        if dtype != pl.String and not (self.type == "number" and dtype.is_numeric()):
+            cells = as_text(cells)
+        if len(cells) <= _FEW_ROWS and (self.type != "category" or len(cells) == 1):
+            values = list(map(self.value, cells.to_list()))
+            return pl.Series(cells.name, values, _DTYPES.get(self.type, pl.String))
+        if self.type == "number":
+            return self._numbers(cells)
+        if self.type == "date":
+            return _complete(_iso_dates(cells, self.missing), cells, self.value)
+        return self._categories(cells) if self.type == "category" else self.text(cells)
+
+    def text(self, cells: pl.Series) -> pl.Series:
+        """The column as typed, with null for what is missing."""
+        cells = as_text(cells)
+        if len(cells) <= _FEW_ROWS:
+            suspects = cells.to_list()
+        else:
+            markers = "|".join(map(re.escape, {*self._text_blanks, *self.missing}))
+            suspects = cells.filter(cells.str.contains(rf"(?i)^\s*(?:{markers})\s*$")).unique()
+        blanks = [cell for cell in suspects if cell is not None and fold(cell) in self._text_blanks]
+        return cells.set(cells.is_in(blanks), None) if blanks else cells
+
+    def unread(self, cells: pl.Series, values: pl.Series) -> list[str]:
+        """The spellings that gave no value, although they do not mean "missing"."""
+        if not self.is_quantity or values.null_count() == cells.null_count():
+            return []
+        lost = as_text(cells.filter(values.is_null())).drop_nulls().unique(maintain_order=True)
+        return [
+            cell
+            for cell in lost
+            if not self.is_blank(cell)
+            and parse_number(cell, self.decimal) not in self._blank_numbers
+        ]
+
+    def _numbers(self, cells: pl.Series) -> pl.Series:
+        plain = cells.cast(pl.Float64, strict=False)
+        if cells.dtype == pl.String:
+            if self.decimal == ",":
+                plain = plain.set(cells.str.contains(".", literal=True), None)
+            plain = _complete(plain, cells, self.value)
+        plain = plain.fill_nan(None)
+        return plain.set(plain.is_in(self._blank_numbers), None) if self._blank_numbers else plain
+
+    def _categories(self, cells: pl.Series) -> pl.Series:
+        spellings = cells.drop_nulls().unique().to_list()
+        chosen: dict[str, Any] = {spelling: self.value(spelling) for spelling in spellings}
+        unlisted = [s for s, level in chosen.items() if level and fold(s) not in self._level_of]
+        if not self.is_id and len(set(map(fold, unlisted))) < len(unlisted):
+            chosen |= respellings(cells.filter(cells.is_in(unlisted)))
+        changes = {spelling: level for spelling, level in chosen.items() if level != spelling}
+        return cells.replace(changes) if changes else cells
+
+
+class Reading(Record):
+    """How each column of a table is read."""
+
+    columns: list[ColumnReading]
+
+    @cached_property
+    def by_name(self) -> dict[str, ColumnReading]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, ColumnReading]:
+        return {fold(column.name): column for column in self.columns}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.by_name)
+
+    def find(self, header: str) -> ColumnReading | None:
+        """The column that a header names, whatever its case, width or outer spaces."""
+        return self.by_name.get(header) or self._by_folded_name.get(fold(header))
+
+
+def _iso_dates(cells: pl.Series, missing: list[str]) -> pl.Series:
+    """The cells that are spelled in the same ISO form as the first; null for the others."""
+    first = cells.first(ignore_nulls=True)
+    form = None
+    if isinstance(first, str) and (iso := re.match(r"\d{4}-\d\d-\d\d(T?)", first)):
+        form = _ISO_FORMATS.get(len(first.removesuffix("Z")[:19]))
+        if form and len(first) > 10:
+            form = form.replace(" ", iso[1] or " ") + "%.f" + "Z" * first.endswith("Z")
+    if form:
+        with suppress(pl.exceptions.PolarsError):
+            dates = cells.str.to_datetime(form, time_unit="us", strict=False)
+            # Polars takes `26-04-21` for the year 26.
+            doubtful = dates < datetime(1000, 1, 1)
+            doubtful = doubtful | cells.is_in(missing) if missing else doubtful
+            return dates.set(doubtful, None) if doubtful.any() else dates
+    return pl.Series(cells.name, dtype=DATETIME).extend_constant(None, len(cells))
+
+
+def _complete(plain: pl.Series, cells: pl.Series, rule: Callable[[str], object]) -> pl.Series:
+    """Applies the rule to the cells that Polars could not convert, once for each spelling."""
+    if plain.null_count() == cells.null_count():
+        return plain
+    rows = (plain.is_null() & cells.is_not_null()).arg_true()
+    left = cells.gather(rows)
+    spellings = left.unique()
+    values = pl.Series(values=list(map(rule, spellings.to_list())), dtype=plain.dtype)
+    return plain.clone().scatter(rows, left.replace_strict(spellings, values))
