@@ -1,0 +1,96 @@
+"""From either kind's scorer to a fitted model with its summary and evaluation."""
+
+import numpy as np
+import polars as pl
+
+from segfill_models.base import Parameter
+from segfill_models.segment.estimation import Uncertain, imputed_counts, missing_rates, shares
+from segfill_models.segment.evaluation import evaluate
+from segfill_models.segment.held_out import HeldOut
+from segfill_models.segment.inputs import Encoded, Keys
+from segfill_models.segment.labels import Labels
+from segfill_models.segment.model import Scorer, SegmentModel, predictions
+from segfill_models.segment.reports import SegmentSummary
+from segfill_models.segment.scorer import Findings, floored
+from segfill_models.segment.specs import RegressionSpec, SegmentSpec
+from segfill_models.segment.survey import Survey, group_numbers
+
+_STORED_ODDS = 100
+
+
+def _by_segment(name: str, segments: list[str], found: Uncertain) -> list[Parameter]:
+    rows = zip(segments, found.estimates(), found.replicates.std(axis=0), strict=True)
+    return [Parameter(name=f"{name}[{segment}]", sd=sd, **dict(e)) for segment, e, sd in rows]
+
+
+def _notes(frame: pl.DataFrame, spec: SegmentSpec | RegressionSpec, survey: Survey) -> list[str]:
+    notes, labelled = [], int(survey.labels.counts.sum())
+    if placeholders := spec.label_rule.placeholders_in(frame):
+        listed = ", ".join(map(repr, placeholders))
+        notes.append(f"Counted as missing labels: {listed}. List any real one in keep_labels.")
+    if guesses := spec.label_rule.guesses_in(frame).sum():
+        notes.append(f"{guesses:,} labels marked as imputed were counted as missing.")
+    if len(survey.held) < labelled:
+        notes.append(f"Held-out scores use {len(survey.held):,} of {labelled:,} labelled rows.")
+    return notes
+
+
+def assemble(
+    frame: pl.DataFrame,
+    spec: SegmentSpec | RegressionSpec,
+    labels: Labels,
+    encoded: Encoded,
+    keys: Keys,
+    scorer: Scorer,
+    findings: Findings,
+) -> SegmentModel:
+    unlabelled = np.flatnonzero(~labels.known)
+    gaps = encoded[unlabelled]
+    survey = Survey(
+        scorer=scorer,
+        encoded=encoded,
+        keys=keys,
+        labels=labels,
+        groups=None if scorer.group is None else group_numbers(frame[scorer.group]),
+        unlabelled=unlabelled,
+        probabilities=scorer.probabilities(gaps),
+        held=findings.held_out_rows,
+        held_probabilities=floored(findings.held_out_probabilities.astype(np.float32)),
+        seed=spec.seed,
+    )
+    counts = imputed_counts(survey, spec.missingness)
+    parameters = findings.parameters + _by_segment("share", labels.segments, shares(counts, survey))
+    odds = None
+    if spec.missingness == "by_segment":
+        parameters += _by_segment("missing_rate", labels.segments, missing_rates(counts, survey))
+        odds = np.vstack([survey.odds.mean(axis=0), survey.odds[:_STORED_ODDS]])
+    imputed = predictions(
+        frame, spec, labels.segments, unlabelled, survey.probabilities, odds, scorer.inputs.unseen(gaps)
+    )
+    model = SegmentModel(
+        spec=spec,
+        summary=SegmentSummary(
+            parameters=parameters,
+            log_likelihood=findings.log_likelihood,
+            diagnostics=findings.diagnostics,
+            notes=_notes(frame, spec, survey) + findings.notes,
+            rows=len(frame),
+            labelled=len(frame) - len(unlabelled),
+            unlabelled=len(unlabelled),
+            segments=labels.segments,
+            predictors=scorer.inputs.names,
+            left_out=findings.left_out,
+            group=scorer.group,
+        ),
+        evaluation=evaluate(frame, spec, survey, imputed),
+        scorer=scorer,
+        held_out=HeldOut(
+            keys=keys[survey.held],
+            codes=survey.held_codes,
+            probabilities=survey.held_probabilities,
+            complete=len(survey.held) == labels.counts.sum(),
+        ),
+        odds=odds,
+    )
+    model.remember(frame, imputed)
+    return model

@@ -1,0 +1,31 @@
+"""Columns as small whole numbers, for quick tests of what each one tells."""
+
+import numpy as np
+
+from segfill_models.base import Floats, Integers
+from segfill_models.segment.inputs import Encoded
+
+BLANK = 0
+
+
+def binned(numbers: Floats, count: int) -> Integers:
+    """Quantile bins from 1, with a bin of its own for each heavily repeated value."""
+    seen = np.sort(numbers[~np.isnan(numbers)])
+    edges = np.unique(seen[np.arange(1, count) * len(seen) // count]) if len(seen) else seen
+    place = np.searchsorted(edges, numbers, "left")
+    repeats = np.searchsorted(seen, edges, "right") - np.searchsorted(seen, edges, "left")
+    heavy = np.append(np.where(repeats >= len(seen) / count, edges, np.nan), np.nan)
+    return np.where(np.isnan(numbers), BLANK, 1 + 2 * place + (heavy[place] == numbers))
+
+
+def all_binned(rows: Encoded, count: int = 12) -> Integers:
+    """Columns by rows, in the order of `Inputs.row_names`."""
+    numbers = np.array([binned(column, count) for column in rows.numbers], np.int64)
+    return np.vstack([numbers.reshape(len(rows.numbers), len(rows)), rows.codes])
+
+
+def sum_by(index: Integers, values: Floats, size: int) -> Floats:
+    """Sums the rows of a matrix that share an index."""
+    width = values.shape[1]
+    cells = (index.astype(np.int64)[:, None] * width + np.arange(width)).ravel()
+    return np.bincount(cells, values.ravel(), size * width).astype(float).reshape(size, width)

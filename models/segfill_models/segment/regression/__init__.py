@@ -1,0 +1,1 @@
+"""The latent-segment regression: each segment shifts a numeric outcome."""

@@ -1,0 +1,82 @@
+"""What the two segment kinds differ in: how a row becomes probabilities."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from segfill_models.base import Diagnostics, Floats, Integers, Parameter
+from segfill_models.records import Record
+from segfill_models.segment.inputs import Encoded, Inputs
+from segfill_models.segment.reports import LeftOut
+
+ByDraw = Callable[[int | None], Floats]
+"""Gives rows-by-segments probabilities under a posterior draw, or under None their mean."""
+
+FLOOR = 1e-6
+"""The probability that is spread evenly over the segments, so that none is 0 or 1."""
+
+_CHUNK_CELLS = 200_000
+
+
+def log_sum_exp(xp: ModuleType, values: Any, axis: int) -> Any:
+    """Keeps the summed axis, so that subtracting the result normalises."""
+    top = values.max(axis=axis, keepdims=True)
+    return top + xp.log(xp.exp(values - top).sum(axis=axis, keepdims=True))
+
+
+def normalised(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def softmax(logits: Floats) -> Floats:
+    return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))
+
+
+def floored(probabilities: Floats) -> Floats:
+    """In place."""
+    probabilities *= 1 - FLOOR
+    probabilities += FLOOR / probabilities.shape[1]
+    return probabilities
+
+
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    """Slices of rows small enough that their temporaries stay in cache."""
+    step = max(_CHUNK_CELLS // width, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+class BaseScorer(Record):
+    """Gives the probabilities that hold for a row whose label was recorded."""
+
+    inputs: Inputs
+    segment_count: int
+    group: str | None = None
+    """The column whose rows belong together."""
+    cohesion: float = 0.0
+    """The chance that two rows of a group share a label for that reason alone."""
+
+    def bind(self, rows: Encoded) -> ByDraw:
+        """Does the work that all draws share. Any draw number is valid; they wrap around."""
+        raise NotImplementedError
+
+    def probabilities(self, rows: Encoded, draw: int | None = None) -> Floats:
+        found = np.empty((len(rows), self.segment_count), np.float32)
+        for part in chunks(len(rows), max(self.segment_count, 16)):
+            found[part] = self.bind(rows[part])(draw)
+        return floored(found)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a kind's fitting half hands to the shared evaluation, beside its scorer."""
+
+    held_out_rows: Integers
+    held_out_probabilities: Floats
+    parameters: list[Parameter]
+    log_likelihood: float
+    diagnostics: Diagnostics
+    notes: list[str]
+    left_out: list[LeftOut]
