@@ -4,8 +4,27 @@
 >>> model.impute(frame).to_frame()
 """
 
+import importlib
+
 from segfill_models.errors import FitError, SpecError
 from segfill_models.kinds import Model, check, fit, load, save
 from segfill_models.specs import Spec, parse_spec
 
-__all__ = ["FitError", "Model", "Spec", "SpecError", "check", "fit", "load", "parse_spec", "save"]
+
+def warm_up() -> None:
+    """Imports JAX and NumPyro now, so that the first fit does not wait for them."""
+    importlib.import_module("segfill_models.segment.regression.fitting")
+
+
+__all__ = [
+    "FitError",
+    "Model",
+    "Spec",
+    "SpecError",
+    "check",
+    "fit",
+    "load",
+    "parse_spec",
+    "save",
+    "warm_up",
+]

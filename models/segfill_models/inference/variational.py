@@ -32,7 +32,6 @@ Sites = dict[str, Any]
 LIKELIHOOD = "likelihood"  # The name of the factor that holds a model's log likelihood.
 
 _BLOCK = 32  # Steps in one compiled call.
-_FULL_RANK = 32  # With more parameters than this, the guide adds a diagonal to the whitening.
 _MOST_BLOCKS = 48
 _CHEAP_WORK = 2_000_000  # Likelihood terms that are worth spending on precision alone.
 _SETTLED = 0.15  # Root mean square drift of the guide, in posterior standard deviations.
@@ -47,25 +46,16 @@ class Program(NamedTuple):
 
 
 class Guide(NamedTuple):
-    """A normal distribution in white coordinates."""
+    """Independent normals in white coordinates; the whitening supplies their correlations."""
 
     shift: Any
     log_scale: Any
-    lower: Any
-    """The strict lower triangle of the scale; empty when the guide is diagonal."""
 
     def draw(self, xp: ModuleType, noise: Any) -> Any:
-        mixed = noise @ xp.tril(self.lower, -1).T if self.lower.size else 0
-        return self.shift + noise * xp.exp(self.log_scale) + mixed
+        return self.shift + noise * xp.exp(self.log_scale)
 
-    def log_prob(self, white: jax.Array) -> jax.Array:
-        scale = jnp.exp(self.log_scale)
-        if self.lower.size:
-            factor = jnp.diag(scale) + jnp.tril(self.lower, -1)
-            noise = jax.scipy.linalg.solve_triangular(factor, white - self.shift, lower=True)
-        else:
-            noise = (white - self.shift) / scale
-        return -jnp.sum(noise**2 / 2 + self.log_scale)
+    def log_prob(self, white: jax.Array) -> Any:
+        return dist.Normal(self.shift, jnp.exp(self.log_scale)).log_prob(white).sum()
 
 
 @partial(jax.jit, static_argnums=0)
@@ -165,8 +155,7 @@ def approximate(
 ) -> Posterior:
     """Fits `size` coordinates, the `leading` ones jointly; one step touches `work` terms."""
     whitening = whiten(_gradient_of(program, data), size, leading)
-    rank = size if size <= _FULL_RANK else 0
-    guide: Guide = jax.device_put(Guide(np.zeros(size), np.zeros(size), np.zeros((rank, rank))))
+    guide: Guide = jax.device_put(Guide(np.zeros(size), np.zeros(size)))
     arguments = jax.device_put((whitening, data))
     rng = np.random.default_rng(seed)
     fewest = int(np.clip(_CHEAP_WORK // (_BLOCK * (work + size * leading // 8)), 2, 16))
@@ -184,7 +173,7 @@ def approximate(
         raise FitError("The posterior density overflows near its mode. Try less extreme priors.")
     diagnostics = Diagnostics(
         converged=converged,
-        method=f"SVI with a {'full-rank' if rank else 'diagonal'} guide, whitened at the mode",
+        method=f"SVI, with {leading:,} of {size:,} parameters at full rank",
         iterations=_BLOCK * len(averages),
         pareto_k=pareto_k(log_ratios[np.isfinite(log_ratios)]),
     )

@@ -120,17 +120,29 @@ def layout(at: Pilot) -> dict[str, int]:
     }
 
 
+def _log_gamma(xp: ModuleType, white: Any, shape: float) -> tuple[Any, Any]:
+    """Gives a standard normal the spread and skew of the log of a Gamma variable."""
+    bend = -2 / (3 * np.sqrt(shape))
+    value = (white + xp.expm1(bend * white) / bend) / (2 * np.sqrt(shape))
+    return value, xp.log1p(xp.exp(bend * white)).sum(axis=-1)
+
+
 def sites(xp: ModuleType, point: Any, at: Pilot) -> tuple[dict[str, Any], Any]:
     """The model's sites at a point, or at each of a batch of points, and the log Jacobian."""
     sizes = layout(at)
     white = dict(zip(sizes, xp.split(point, np.cumsum([*sizes.values()])[:-1], -1), strict=True))
     logs = {
         "sigma": xp.log(at.sigma) + white["sigma"] / xp.sqrt(2 * at.means.rows.sum()),
-        "coef_scale": white["coef_scale"] / np.sqrt(6 + 2 * sizes["coef"]),
         "level_scale": xp.log(at.level_scale) + white["level_scale"] / 4,
-        "alpha": white["alpha"] / 1.5,
-        "effect_scale": white["effect_scale"] / 2.5,
     }
+    skew_jacobian = 0
+    for name, shape, sign in [
+        ("coef_scale", 5 + 2 * sizes["coef"], -1),
+        ("effect_scale", 6, -1),
+        ("alpha", 2, 1),
+    ]:
+        value, jacobian = _log_gamma(xp, white[name], shape)
+        logs[name], skew_jacobian = sign * value, skew_jacobian + jacobian
     found = {name: xp.exp(value) for name, value in logs.items()}
     sigma, level_sd = found["sigma"], found["level_scale"][..., at.level_owner]
     coef, coef_jacobian = at.coef.place(xp, white["coef"], sigma, found["coef_scale"])
@@ -151,5 +163,5 @@ def sites(xp: ModuleType, point: Any, at: Pilot) -> tuple[dict[str, Any], Any]:
 
     found |= {"coef": coef @ at.axes.T, "levels": levels, "theta": xp.exp(log_theta)}
     found |= {"intercept": intercept, "effect": means - intercept}
-    log_jacobian = sum(value.sum(axis=-1) for value in logs.values()) + theta_jacobian
+    log_jacobian = sum(value.sum(axis=-1) for value in logs.values()) + theta_jacobian + skew_jacobian
     return found, log_jacobian + coef_jacobian + means_jacobian + levels_jacobian
