@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint format lock bench
+.PHONY: install run test lint format lock openapi bench
 
 install: .venv/installed
 
@@ -28,6 +28,9 @@ format: install
 lock: install
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev -o requirements.lock pyproject.toml
+
+openapi: install
+	$(BIN)/python -m segfill.api > openapi/openapi.json
 
 bench: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.lock -e '.[bench]'

@@ -1,0 +1,81 @@
+"""Puts the routes together."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from segfill.api import datasets, errors, fits, models, operations, probabilities, results
+from segfill.api.gate import Gate
+from segfill.api.metrics import Metrics
+from segfill.api.waiting import Waiter
+from segfill.services.access import Keyring
+from segfill.services.backend import Backend
+
+_DESCRIPTION = """\
+Upload a table, queue a fit, and get back each unlabelled record's segment probabilities, with a \
+report of how far to trust them. Labels and ids are text, `row` counts data rows from 0, intervals \
+are 95%, and errors are RFC 9457 problem documents."""
+_TAGS = {
+    "datasets": "Tables, in immutable versions.",
+    "fits": "Jobs that fit a spec to a dataset.",
+    "results": "What a fit that has succeeded can tell.",
+    "models": "Stable names for fits that are renewed as the data change.",
+    "operations": "Health and metrics.",
+}
+# Routes are tried in order, and predictions are the ones for which microseconds count.
+_ROUTERS = (
+    probabilities.router,
+    datasets.router,
+    fits.router,
+    results.of_fit,
+    models.router,
+    results.of_model,
+)
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, object]:
+        """Declares the bearer key, which `Gate` checks before any route runs."""
+        document = super().openapi()
+        scheme = {"type": "http", "scheme": "bearer", "description": "Needed once a key exists."}
+        document["components"]["securitySchemes"] = {"apiKey": scheme}
+        document["security"] = [{"apiKey": []}, {}]
+        return document
+
+
+@contextlib.asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with app.state.waiter.watching():
+        yield
+
+
+def bare_app() -> FastAPI:
+    """The routes alone, which is enough to describe them."""
+    app = _Api(
+        title="segfill",
+        version=version("segfill"),
+        description=_DESCRIPTION,
+        license_info={"name": "MIT", "identifier": "MIT"},
+        openapi_tags=[{"name": name, "description": text} for name, text in _TAGS.items()],
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_lifespan,
+    )
+    for router in _ROUTERS:
+        app.include_router(
+            router, responses=errors.problems(400, 401, 403, 404, 409, 413, 422, 503)
+        )
+    app.include_router(operations.router)
+    errors.replace_default_handlers(app)
+    return app
+
+
+def create_app(backend: Backend, keyring: Keyring) -> FastAPI:
+    app, metrics = bare_app(), Metrics(backend)
+    app.state.backend, app.state.metrics, app.state.waiter = backend, metrics, Waiter(backend)
+    app.add_middleware(Gate, keyring, metrics, backend.settings.limits.upload_bytes)
+    return app

@@ -1,0 +1,69 @@
+"""What a request must satisfy before any route sees it."""
+
+import re
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import Message, Receive, Scope
+
+from segfill.errors import ForbiddenError, MalformedError
+from segfill.services.access import LOCAL_CLIENT, Client, Keyring
+from segfill.settings import is_loopback
+
+_GUARDED = ("/v1/", "/metrics")
+_HOST = re.compile(r"(?:\[(.+)]|([^:]+))(?::\d+)?")
+_READING_POST = re.compile(r"/v1/((fits|models)/[^/]+/predictions|selection-correction)")
+_TAKES_A_TABLE = re.compile(r"/v1/datasets(/[^/]+)?|.*/predictions")
+_DOCUMENT_BYTES = 2**20
+
+
+def _refuse_other_sites(headers: Headers) -> None:
+    """With no key, a page in the user's browser must not reach the service, even by its DNS."""
+    host = headers.get("host", "").lower()
+    name = _HOST.fullmatch(host)
+    if not (name and is_loopback(name[1] or name[2])):
+        raise ForbiddenError("Without an API key the service answers only to a loopback host name.")
+    if headers.get("origin", f"http://{host}").lower() != f"http://{host}":
+        raise ForbiddenError("Without an API key the service refuses requests from other sites.")
+
+
+async def admit(scope: Scope, headers: Headers, keyring: Keyring) -> Client | None:
+    """Who is calling. Pages and health checks are open, and have no client."""
+    path = scope["path"]
+    if "\0" in path or b"%00" in scope["query_string"]:
+        raise MalformedError("The URL holds a NUL character.")
+    guarded = path.startswith(_GUARDED)
+    if guarded and keyring.is_stale:
+        await run_in_threadpool(keyring.refresh)
+    if not keyring.keys_required:
+        _refuse_other_sites(headers)
+        return LOCAL_CLIENT
+    if not guarded:
+        return None
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    client = keyring.identify(secret.strip() if scheme.lower() == "bearer" else "")
+    reads = scope["method"] in ("GET", "HEAD") or _READING_POST.fullmatch(path)
+    if client.read_only and not reads:
+        raise ForbiddenError("This API key is read-only.")
+    return client
+
+
+def with_size_limit(scope: Scope, headers: Headers, receive: Receive, upload_bytes: int) -> Receive:
+    """Refuses a large body by its declared length, or else as soon as too much has arrived."""
+    limit = upload_bytes if _TAKES_A_TABLE.fullmatch(scope["path"]) else _DOCUMENT_BYTES
+    received = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            raise HTTPException(413, f"The body has more than {limit:,} bytes, which is the limit.")
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(headers.get("content-length", 0)))
+    return receive_within_limit

@@ -1,0 +1,73 @@
+"""One list envelope, and the cursors that continue it."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Depends, Query, Request
+
+from segfill.api.resources import Resource
+from segfill.errors import InvalidError
+from segfill.store.paging import Window
+
+R = TypeVar("R", bound=Resource)
+
+_MAX_LIMIT = 10_000
+_CHECK_BYTES = 6
+
+
+class Page(Resource, Generic[R]):
+    """One page of a list."""
+
+    items: list[R]
+    next: str | None
+    """Send it as `cursor` to get the next page. It is null on the last."""
+
+
+def _check(listing: str, key: bytes) -> bytes:
+    return hashlib.sha256(listing.encode() + key).digest()[:_CHECK_BYTES]
+
+
+@dataclass(frozen=True)
+class Pager:
+    listing: str
+    """The path and its filters. A cursor is good only for the listing that gave it."""
+    window: Window
+
+    def cursor(self, key: str | None) -> str | None:
+        if key is None:
+            return None
+        token = _check(self.listing, key.encode()) + key.encode()
+        return base64.urlsafe_b64encode(token).decode().rstrip("=")
+
+    def page(self, shape: type[R], found: tuple[Sequence[object], str | None]) -> Page[R]:
+        items = [shape.model_validate(row) for row in found[0]]
+        return Page(items=items, next=self.cursor(found[1]))
+
+
+def _key_in(cursor: str, listing: str) -> str:
+    try:
+        token = base64.urlsafe_b64decode(cursor + "==")
+        if token[:_CHECK_BYTES] == _check(listing, key := token[_CHECK_BYTES:]):
+            return key.decode()
+    except ValueError:
+        pass
+    raise InvalidError("`cursor` must be the `next` of this same list, with the same filters.")
+
+
+async def _pager(
+    request: Request,
+    limit: Annotated[
+        int, Query(ge=1, description=f"Items in a page. More than {_MAX_LIMIT:,} gets that many.")
+    ] = 100,
+    cursor: Annotated[str | None, Query(description="The previous page's `next`.")] = None,
+) -> Pager:
+    query = sorted(request.query_params.multi_items())
+    listing = repr([request.scope["path"], *(q for q in query if q[0] not in ("limit", "cursor"))])
+    after = _key_in(cursor, listing) if cursor else None
+    return Pager(listing, Window(min(limit, _MAX_LIMIT), after))
+
+
+PagerDep = Annotated[Pager, Depends(_pager)]

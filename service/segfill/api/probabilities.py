@@ -1,0 +1,166 @@
+"""Segment probabilities: of a fit's own unlabelled rows, and of new records."""
+
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+import pydantic_core
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from segfill.api.downloads import download, file_formats
+from segfill.api.paging import PagerDep
+from segfill.api.parameters import BackendDep, FitId, ModelName
+from segfill.api.resources import Resource
+from segfill.api.uploads import Content, ReadQuery, table_body
+from segfill.services import predictions, results
+from segfill.services.backend import Backend
+from segfill.services.predictions import Records
+from segfill.services.results import Loaded
+from segfill.tables import Format
+from segfill_models.base import Floats, Integers
+from segfill_models.segment.predictions import Predictions
+
+router = APIRouter(prefix="/v1")
+
+_TOP = "Give only this many most probable segments, in place of all probabilities."
+_FILES = file_formats("csv", "xlsx", "parquet")
+_RECORDS_OR_FILE = table_body(Records.model_json_schema())
+
+
+class Candidate(Resource):
+    """One of a record's most probable segments."""
+
+    segment: str
+    probability: float
+
+
+class ScoredRecord(Resource):
+    """A record's most probable segment, and the probabilities behind it."""
+
+    row: int
+    """Counts data rows from 0."""
+    id: str | None
+    segment: str
+    confidence: float
+    probabilities: list[float] | None = None
+    """In the order of `segments`. Absent when `top` is asked for."""
+    top: list[Candidate] | None = None
+    unseen: list[str] = []
+    """Columns in which the record has a value that the fit never saw."""
+
+
+class Scored(Resource):
+    """Scored records."""
+
+    fit_id: str
+    """The fit that answered."""
+    segments: list[str]
+    items: list[ScoredRecord]
+
+
+class ScoredPage(Scored):
+    """One page of scored records."""
+
+    next: str | None
+    """Send it as `cursor` to get the next page. It is null on the last."""
+
+
+class PredictionQuery(ReadQuery):
+    format: Format = "json"
+    top: int | None = Field(None, ge=1, description=_TOP)
+
+
+def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
+    order = np.argsort(-scored.probabilities, axis=1, kind="stable")[:, :top]
+    return order, np.take_along_axis(scored.probabilities, order, axis=1)
+
+
+def _items(scored: Predictions, top: int | None) -> pl.DataFrame:
+    """`ScoredRecord`s as a frame, which Polars turns into JSON far faster than Python could."""
+    items = scored.to_frame()[:, :4]  # row, id, segment and confidence
+    if top is None:
+        items = items.hstack([pl.Series("probabilities", scored.probabilities)])
+    else:
+        order, chances = _ranked(scored, top)
+        names = pl.Series(scored.segments).gather(order.ravel())
+        flat = pl.DataFrame({"segment": names, "probability": chances.ravel()}).to_struct("top")
+        items = items.hstack([flat.reshape(order.shape)])
+    if scored.unseen:
+        unseen: list[list[str]] = [[] for _ in scored.rows]
+        for column, positions in scored.unseen.items():
+            for position in positions:
+                unseen[position].append(column)
+        items = items.hstack([pl.Series("unseen", unseen, pl.List(pl.String))])
+    return items
+
+
+def _as_json(loaded: Loaded, scored: Predictions, top: int | None, **more: object) -> Response:
+    head = pydantic_core.to_json({"fit_id": loaded.fit_id, "segments": scored.segments, **more})
+    body = b'%b,"items":%b}' % (head[:-1], _items(scored, top).write_json().encode())
+    return Response(body, media_type="application/json")
+
+
+def _as_file(loaded: Loaded, scored: Predictions, top: int | None, format: Format) -> Response:
+    frame = scored.to_frame()
+    if top is not None:
+        (order, chances), frame = _ranked(scored, top), frame[:, :4]
+        for rank in range(1, order.shape[1]):
+            names = pl.Series(f"segment_{rank + 1}", scored.segments).gather(order[:, rank])
+            frame = frame.hstack([names, pl.Series(f"confidence_{rank + 1}", chances[:, rank])])
+    return download(frame, "probabilities", format, {"Segfill-Fit-Id": loaded.fit_id})
+
+
+def _predict(backend: Backend, loaded: Loaded, body: bytes, query: PredictionQuery) -> Response:
+    scored = predictions.predict(loaded, body, query.options(), backend.settings.limits)
+    if query.format == "json":
+        return _as_json(loaded, scored, query.top)
+    return _as_file(loaded, scored, query.top, query.format)
+
+
+@router.get(
+    "/fits/{fit_id}/probabilities", tags=["results"], response_model=ScoredPage, responses=_FILES
+)
+def get_probabilities(
+    backend: BackendDep,
+    fit_id: FitId,
+    pager: PagerDep,
+    format: Annotated[Format, Query(description="JSON is paged; a file holds all.")] = "json",
+    top: Annotated[int | None, Query(ge=1, description=_TOP)] = None,
+) -> Response:
+    """The records whose label was missing, in the table's order."""
+    loaded = results.load_fit(backend, fit_id)
+    if format != "json":
+        return _as_file(loaded, results.imputations(backend, loaded), top, format)
+    start, limit = int(pager.window.after or 0), pager.window.limit
+    more = start + limit < loaded.segment_model.summary.unlabelled
+    cursor = pager.cursor(str(start + limit) if more else None)
+    return _as_json(loaded, results.imputations(backend, loaded, start, limit), top, next=cursor)
+
+
+@router.post(
+    "/fits/{fit_id}/predictions",
+    tags=["results"],
+    response_model=Scored,
+    responses=_FILES,
+    openapi_extra=_RECORDS_OR_FILE,
+)
+def predict_with_fit(
+    backend: BackendDep, fit_id: FitId, body: Content, query: Annotated[PredictionQuery, Query()]
+) -> Response:
+    """Score records or a file at once, reading each column as the fit's table was read."""
+    return _predict(backend, results.load_fit(backend, fit_id), body, query)
+
+
+@router.post(
+    "/models/{name}/predictions",
+    tags=["models"],
+    response_model=Scored,
+    responses=_FILES,
+    openapi_extra=_RECORDS_OR_FILE,
+)
+def predict_with_model(
+    backend: BackendDep, name: ModelName, body: Content, query: Annotated[PredictionQuery, Query()]
+) -> Response:
+    """Score records or a file with the model's current fit, which `fit_id` names."""
+    return _predict(backend, results.load_current(backend, name), body, query)

@@ -1,0 +1,116 @@
+"""What a fit found, and what it says about a table."""
+
+from typing import Annotated, Literal
+
+import polars as pl
+from fastapi import APIRouter, Query, Response
+from pydantic import ConfigDict
+
+from segfill.api.downloads import download, file_formats
+from segfill.api.parameters import BackendDep, FitId, ModelName
+from segfill.services import results
+from segfill.services.results import Applied
+from segfill.tables import Format
+from segfill_models.kinds import AnySummary
+from segfill_models.segment.changes import Changes
+from segfill_models.segment.reports import (
+    Evaluation,
+    FillOptions,
+    MissingnessReport,
+    Totals,
+    TotalsQuery,
+)
+
+of_fit = APIRouter(prefix="/v1/fits/{fit_id}", tags=["results"])
+of_model = APIRouter(prefix="/v1/models/{name}", tags=["models"])
+
+_ANY_FILE = file_formats("csv", "xlsx", "parquet", "json")
+
+
+class FilledQuery(FillOptions):
+    model_config = ConfigDict(defer_build=False)
+
+    format: Format = "csv"
+
+
+class TotalsRequest(TotalsQuery):
+    model_config = ConfigDict(defer_build=False)
+
+    format: Literal["json", "csv"] = "json"
+
+
+def _json(document: str, headers: dict[str, str] | None = None) -> Response:
+    return Response(document, headers=headers, media_type="application/json")
+
+
+def _filled(applied: Applied, query: FilledQuery) -> Response:
+    table = applied.filled(FillOptions(**query.model_dump(exclude={"format"})))
+    return download(table, "filled", query.format, {"Segfill-Fit-Id": applied.loaded.fit_id})
+
+
+def _totals(applied: Applied, query: TotalsRequest) -> Response:
+    totals = applied.totals(TotalsQuery(**query.model_dump(exclude={"format"})))
+    headers = {"Segfill-Fit-Id": applied.loaded.fit_id}
+    if query.format == "json":
+        return _json(totals.model_dump_json(), headers)
+    rows = [item.model_dump(exclude_none=True) for item in totals.items]
+    flat = pl.json_normalize(rows, separator="_", infer_schema_length=None)
+    return download(flat, "totals", "csv", headers)
+
+
+@of_fit.get("/summary", response_model=AnySummary)
+def get_summary(backend: BackendDep, fit_id: FitId) -> Response:
+    """Parameters with 95% intervals, tests and diagnostics."""
+    return _json(results.report(backend, fit_id, "summary"))
+
+
+@of_fit.get("/evaluation", response_model=Evaluation)
+def get_evaluation(backend: BackendDep, fit_id: FitId) -> Response:
+    """How far the imputed labels can be trusted."""
+    return _json(results.report(backend, fit_id, "evaluation"))
+
+
+@of_fit.get("/changes", response_model=Changes)
+def get_changes(backend: BackendDep, fit_id: FitId) -> Response:
+    """How a refit differs from the fit that was current before it. A first fit has none."""
+    return _json(results.report(backend, fit_id, "changes"))
+
+
+@of_fit.get("/filled", response_class=Response, responses=_ANY_FILE)
+def get_filled(
+    backend: BackendDep, fit_id: FitId, query: Annotated[FilledQuery, Query()]
+) -> Response:
+    """Every row and cell as typed, with the gaps filled and marked."""
+    return _filled(Applied.to_own_table(backend, fit_id), query)
+
+
+@of_fit.get("/totals", response_model=Totals, responses=file_formats("csv"))
+def get_totals(
+    backend: BackendDep, fit_id: FitId, query: Annotated[TotalsRequest, Query()]
+) -> Response:
+    """Count, sum and mean by segment, with intervals, under both assumptions about the blanks."""
+    return _totals(Applied.to_own_table(backend, fit_id), query)
+
+
+@of_fit.get("/missingness")
+def get_missingness(backend: BackendDep, fit_id: FitId) -> MissingnessReport:
+    """Why labels may be missing, and how much the shares depend on that."""
+    applied = Applied.to_own_table(backend, fit_id)
+    frame = applied.given.frame(backend, whole=True)
+    return applied.loaded.segment_model.missingness(frame, applied.imputed)
+
+
+@of_model.get("/filled", response_class=Response, responses=_ANY_FILE)
+def get_latest_filled(
+    backend: BackendDep, name: ModelName, query: Annotated[FilledQuery, Query()]
+) -> Response:
+    """The dataset's latest version, filled by the current fit."""
+    return _filled(Applied.to_latest(backend, name), query)
+
+
+@of_model.get("/totals", response_model=Totals, responses=file_formats("csv"))
+def get_latest_totals(
+    backend: BackendDep, name: ModelName, query: Annotated[TotalsRequest, Query()]
+) -> Response:
+    """Totals of the dataset's latest version, by the current fit."""
+    return _totals(Applied.to_latest(backend, name), query)

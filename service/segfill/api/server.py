@@ -1,0 +1,41 @@
+"""Runs the API."""
+
+import logging
+import socket
+
+import uvicorn
+
+from segfill.api.app import create_app
+from segfill.errors import StartupError
+from segfill.services.access import Keyring
+from segfill.services.backend import Backend
+from segfill.settings import Settings
+from segfill.store.migrate import migrate
+
+log = logging.getLogger(__name__)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise StartupError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+
+
+def run(settings: Settings) -> None:
+    backend = Backend(settings, cache_size=settings.cache_memory)
+    migrate(backend.database)
+    keyring = Keyring(backend)
+    keyring.refuse_open_binding()
+    config = uvicorn.Config(
+        create_app(backend, keyring),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=3,
+    )
+    listener = _listen(settings.host, settings.port)
+    log.info(f"listening on http://{settings.host}:{settings.port}")
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,19 @@
+"""The `segfill` command. Commands import what they need when they run, so `--help` is quick."""
+
+import typer
+
+from segfill.cli import keys, processes
+
+app = typer.Typer(
+    help="Recover missing labels in business tables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(processes.serve)
+app.command()(processes.worker)
+app.add_typer(keys.app, name="keys")
+
+
+def main() -> None:
+    app()

@@ -1,0 +1,1 @@
+"""The queue, the workers that take jobs from it, and the process in which they fit."""

@@ -1,0 +1,1 @@
+"""The decisions. Routes and jobs call in here; nothing here knows about HTTP."""

@@ -1,0 +1,119 @@
+"""From a stored version to the frame that a model sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from segfill.services.backend import Backend
+from segfill.store import datasets, write_backs
+from segfill.store.schema import Fit, Version, WriteBack
+from segfill.tables import Table, check_size
+from segfill_models import Spec, check, parse_spec
+from segfill_models.segment.labels import as_text, source_columns
+from segfill_models.segment.specs import LabelSpec
+from segfill_models.text import fold
+
+
+def keep_table(backend: Backend, version: Version, table: Table) -> None:
+    key = (version.dataset_id, version.number)
+    # A table also keeps the values that it has parsed from its cells.
+    backend.cache.put(key, table, 2 * int(table.cells.estimated_size()))
+
+
+def load_table(backend: Backend, version: Version, columns: list[str] | None = None) -> Table:
+    """A version's table, with at least these columns."""
+    table: Table | None = backend.cache.get((version.dataset_id, version.number))
+    if table is None:
+        with backend.database.read() as session:
+            table = datasets.read_table(session, version, columns)
+        if table.cells.width == len(version.columns):
+            keep_table(backend, version, table)
+    return table
+
+
+def text_column(table: Table, name: str) -> pl.Series:
+    return table.frame([name], as_text=[name])[name]
+
+
+def _folded(values: pl.Series) -> pl.Series:
+    text = as_text(values)
+    return text.replace({spelling: fold(spelling) for spelling in text.drop_nulls().unique()})
+
+
+def _without_our_guesses(
+    frame: pl.DataFrame, label: str, ids: pl.Series, pairs: pl.DataFrame
+) -> pl.DataFrame:
+    """Blanks the labels that only echo a write-back, and trusts those that a person changed."""
+    sources = source_columns(label, frame.columns)
+    here = pl.DataFrame({"id": ids, "label": _folded(frame[label])}).with_row_index()
+    echoes = here.join(pairs.with_columns(_folded(pairs["label"])), on=["id", "label"], how="semi")
+    echoed = here["index"].is_in(echoes["index"].implode())
+    changed = ids.is_in(pairs["id"].implode()).fill_null(False) & ~echoed
+    for source in sources:
+        echoed &= _folded(frame[source]).ne_missing("recorded")
+    return frame.with_columns(
+        frame[label].set(echoed, None),
+        *(as_text(frame[source]).set(changed, "recorded") for source in sources),
+    )
+
+
+@dataclass(frozen=True)
+class FitInput:
+    """A version, a spec resolved against it, and the write-backs that bear on its labels."""
+
+    version: Version
+    spec: Spec
+    write_backs: Sequence[WriteBack]
+
+    @classmethod
+    def of(cls, backend: Backend, fit: Fit) -> "FitInput":
+        with backend.database.read() as session:
+            version = datasets.used_by(session, fit)
+        spec = parse_spec(fit.spec)
+        return cls._gather(backend, version, spec, fit.model_name, fit.last_write_back)
+
+    @classmethod
+    def latest(
+        cls, backend: Backend, dataset_id: str, spec: Spec, model_name: str | None = None
+    ) -> "FitInput":
+        with backend.database.read() as session:
+            version = datasets.latest(session, dataset_id)
+        if isinstance(spec, LabelSpec) and spec.id_column is None:
+            spec = spec.model_copy(update={"id_column": version.dataset.id_column})
+        return cls._gather(backend, version, spec.resolve(version.column_names), model_name, None)
+
+    @classmethod
+    def _gather(
+        cls,
+        backend: Backend,
+        version: Version,
+        spec: Spec,
+        model_name: str | None,
+        up_to: int | None,
+    ) -> "FitInput":
+        if not isinstance(spec, LabelSpec):
+            return cls(version, spec, [])
+        with backend.database.read() as session:
+            related = write_backs.concerning(session, version.dataset_id, model_name, up_to)
+        return cls(version, spec, [w for w in related if w.id_column in version.column_names])
+
+    def frame(self, backend: Backend, *, whole: bool = False) -> pl.DataFrame:
+        """The columns that the spec needs, or the whole table."""
+        names = self.version.column_names
+        columns = names if whole else self.spec.needed_columns(names)
+        id_columns = sorted({write_back.id_column for write_back in self.write_backs})
+        table = load_table(backend, self.version, columns + id_columns)
+        text = self.spec.text_columns()
+        frame = table.frame(as_text=text) if whole else table.frame_for(self.spec)
+        if isinstance(self.spec, LabelSpec):
+            for name in id_columns:
+                label, ids = self.spec.segment, text_column(table, name)
+                pairs = write_backs.pairs_under(self.write_backs, name, label)
+                frame = _without_our_guesses(frame, label, ids, pairs)
+        return frame
+
+    def check(self, backend: Backend) -> None:
+        """Refuses, before anything is queued, a fit that cannot work."""
+        frame = self.frame(backend)
+        check_size(frame, check(frame, self.spec), backend.settings.limits)

@@ -1,0 +1,55 @@
+"""Scores new records at once, from a stored model."""
+
+import contextlib
+from typing import Any
+
+import polars as pl
+import pydantic_core
+from pydantic import BaseModel, ConfigDict, Field
+
+from segfill.services.results import Loaded
+from segfill.tables import Limits, ReadOptions, TooLarge, read_records, read_table
+from segfill_models.segment.predictions import Predictions
+
+
+class Records(BaseModel):
+    """Records to score, each with a key for every column that the model reads."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"records": [{"Amount": 1200, "Region": "EMEA"}]}]}
+    )
+
+    records: list[dict[str, Any]] = Field(min_length=1)
+
+
+def _records_in(body: bytes) -> list[dict[str, Any]] | None:
+    """Anything that is not a plain `Records` is left to the file reader, which explains faults."""
+    if body.startswith(b"{"):
+        with contextlib.suppress(pydantic_core.ValidationError):
+            return Records.model_validate_json(body).records
+    return None
+
+
+def _frame_of(loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits) -> pl.DataFrame:
+    model, reading = loaded.segment_model, loaded.input_reading
+    text = model.spec.text_columns()
+    records = _records_in(body)
+    if records is None:
+        return read_table(body, options, limits, like=reading)[0].frame(as_text=text)
+    limits.check_shape(rows=len(records))
+    frame = read_records(records, reading).frame(as_text=text)
+    if set(model.inputs) <= set(frame.columns):
+        return frame
+    # The model names the nearest match for a column that it misses, so show it the other keys.
+    others = [key for key in records[0] if reading.find(key) is None]
+    return frame.with_columns(pl.lit(None).alias(key) for key in others)
+
+
+def predict(loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits) -> Predictions:
+    model, frame = loaded.segment_model, _frame_of(loaded, body, options, limits)
+    if len(frame) * len(model.summary.segments) > limits.probabilities:
+        raise TooLarge(
+            f"The answer would hold more than {limits.probabilities:,} probabilities, which is "
+            "the limit. Send fewer records at a time."
+        )
+    return model.predict(frame)

@@ -1,0 +1,118 @@
+"""Datasets and their versions."""
+
+import io
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from segfill.errors import NotFoundError
+from segfill.store import chunks
+from segfill.store.paging import Window, page
+from segfill.store.schema import Dataset, Fit, Json, Version, VersionChunk
+from segfill.tables import Reading, Table
+
+_LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version.number))
+
+
+@dataclass(frozen=True)
+class PackedTable:
+    """A table made ready to store, so that the slow part happens outside any transaction."""
+
+    parquet: bytes
+    rows: int
+    columns: list[Json]
+    reading: Json
+    notes: list[str]
+
+    @classmethod
+    def of(cls, table: Table, notes: list[str]) -> Self:
+        file = io.BytesIO()
+        table.cells.write_parquet(file, compression="lz4", statistics=False)
+        columns = [column.model_dump(mode="json") for column in table.describe()]
+        reading = table.reading.model_dump(mode="json")
+        return cls(file.getvalue(), len(table.cells), columns, reading, notes)
+
+
+def add_version(session: Session, dataset: Dataset, table: PackedTable) -> Version:
+    dataset.latest += 1
+    version = Version(
+        dataset=dataset,
+        number=dataset.latest,
+        rows=table.rows,
+        columns=table.columns,
+        reading=table.reading,
+        notes=table.notes,
+    )
+    session.add(version)
+    session.flush()
+    chunks.put(session, VersionChunk, table.parquet, dataset_id=dataset.id, number=version.number)
+    return version
+
+
+def locked(session: Session, dataset_id: str) -> Dataset:
+    """The dataset, which nobody else may change until the transaction ends."""
+    dataset = session.get(Dataset, dataset_id, with_for_update={"key_share": True})
+    if dataset is None:
+        raise NotFoundError("dataset", dataset_id)
+    return dataset
+
+
+def latest(session: Session, dataset_id: str) -> Version:
+    version = session.scalar(_LATEST.where(Version.dataset_id == dataset_id))
+    if version is None:
+        raise NotFoundError("dataset", dataset_id)
+    return version
+
+
+def used_by(session: Session, fit: Fit) -> Version:
+    version = session.get(Version, (fit.dataset_id, fit.dataset_version))
+    if version is None:
+        raise NotFoundError("fit", fit.id)
+    return version
+
+
+def read_table(session: Session, version: Version, columns: list[str] | None = None) -> Table:
+    parquet = chunks.get(
+        session, VersionChunk, dataset_id=version.dataset_id, number=version.number
+    )
+    if not parquet:
+        raise NotFoundError("version of dataset", version.dataset_id)
+    # By position, since Polars would take a name such as `*` for a pattern.
+    names = version.column_names
+    positions = None if columns is None else sorted(map(names.index, set(columns)))
+    cells = pl.read_parquet(parquet, columns=positions)
+    return Table(cells, Reading.model_validate(version.reading))
+
+
+def list_latest(session: Session, window: Window) -> tuple[list[Version], str | None]:
+    return page(session, _LATEST, Version.dataset_id, window)
+
+
+def list_versions(
+    session: Session, dataset_id: str, window: Window
+) -> tuple[list[Version], str | None]:
+    latest(session, dataset_id)
+    query = sa.select(Version).where(Version.dataset_id == dataset_id)
+    return page(session, query, Version.number, window)
+
+
+def delete(session: Session, dataset_id: str) -> None:
+    session.execute(sa.delete(Fit).where(Fit.dataset_id == dataset_id))
+    session.execute(sa.delete(Dataset).where(Dataset.id == dataset_id))
+
+
+def delete_unused_versions(session: Session, dataset_id: str, up_to: int) -> None:
+    """Deletes the superseded versions, up to a number, that no fit refers to."""
+    newest = sa.select(Dataset.latest).where(Dataset.id == dataset_id).scalar_subquery()
+    used = sa.select(Fit.dataset_version).where(Fit.dataset_id == dataset_id)
+    session.execute(
+        sa.delete(Version).where(
+            Version.dataset_id == dataset_id,
+            Version.number <= up_to,
+            Version.number < newest,
+            Version.number.not_in(used),
+        )
+    )

@@ -1,0 +1,57 @@
+"""Fits as jobs: finding, counting and deleting them."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from segfill.errors import NotFoundError
+from segfill.store.paging import Window, page
+from segfill.store.schema import Fit, Status
+
+
+def get(session: Session, fit_id: str) -> Fit:
+    fit = session.get(Fit, fit_id)
+    if fit is None:
+        raise NotFoundError("fit", fit_id)
+    return fit
+
+
+def status(session: Session, fit_id: str) -> str:
+    found = session.connection().scalar(sa.select(Fit.status).where(Fit.id == fit_id))
+    if found is None:
+        raise NotFoundError("fit", fit_id)
+    return found
+
+
+def locked(session: Session, fit_id: str) -> Fit | None:
+    """The fit, which nobody else may change until the transaction ends."""
+    return session.get(Fit, fit_id, with_for_update={"key_share": True}, populate_existing=True)
+
+
+def list_matching(
+    session: Session, window: Window, **filters: str | None
+) -> tuple[list[Fit], str | None]:
+    given = {name: value for name, value in filters.items() if value is not None}
+    return page(session, sa.select(Fit).filter_by(**given), Fit.id, window)
+
+
+def backlog(session: Session, status: Status) -> tuple[int, datetime | None]:
+    """How many fits have this status, and when the oldest of them was asked for."""
+    query = sa.select(sa.func.count(), sa.func.min(Fit.created_at)).where(Fit.status == status)
+    count, oldest = session.execute(query).one()
+    return count, oldest
+
+
+def durations(session: Session, since: datetime) -> list[tuple[str, str, float]]:
+    """Kind, status and seconds of each fit that has finished since a time."""
+    query = sa.select(Fit.kind, Fit.status, Fit.started_at, Fit.finished_at)
+    return [
+        (kind, status, (finished - started).total_seconds())
+        for kind, status, started, finished in session.execute(query.where(Fit.finished_at > since))
+        if started and finished
+    ]
+
+
+def delete(session: Session, *fit_ids: str) -> None:
+    session.execute(sa.delete(Fit).where(Fit.id.in_(fit_ids)))

@@ -1,0 +1,73 @@
+"""Named models and their refits."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from segfill.errors import NotFoundError
+from segfill.store.database import lock
+from segfill.store.paging import Window, page
+from segfill.store.schema import CurrentFit, Fit, NamedModel
+
+_CURRENT_FIT_ID = (
+    sa.select(CurrentFit.fit_id)
+    .select_from(sa.outerjoin(NamedModel, CurrentFit))
+    .where(NamedModel.name == sa.bindparam("name"))
+)
+
+
+def get(session: Session, name: str) -> NamedModel:
+    model = session.get(NamedModel, name)
+    if model is None:
+        raise NotFoundError("model", name)
+    return model
+
+
+def lock_name(session: Session, name: str) -> None:
+    """Every change to a model, its refits or its write-backs takes this lock first."""
+    lock(session, f"model {name}")
+
+
+def locked(session: Session, name: str) -> NamedModel:
+    lock_name(session, name)
+    return get(session, name)
+
+
+def current_fit_id(session: Session, name: str) -> str | None:
+    """Runs for every prediction, so it bypasses the ORM."""
+    found = session.connection().execute(_CURRENT_FIT_ID, {"name": name}).first()
+    if found is None:
+        raise NotFoundError("model", name)
+    return found[0]
+
+
+def list_all(session: Session, window: Window) -> tuple[list[NamedModel], str | None]:
+    return page(session, sa.select(NamedModel), NamedModel.name, window, descending=False)
+
+
+def refits(session: Session, name: str) -> list[Fit]:
+    """Newest first."""
+    query = sa.select(Fit).where(Fit.model_name == name).order_by(Fit.refit_number.desc())
+    return list(session.scalars(query))
+
+
+def answering_with(session: Session, fit_id: str) -> list[str]:
+    return list(session.scalars(sa.select(CurrentFit.model_name).filter_by(fit_id=fit_id)))
+
+
+def depending_on(session: Session, dataset_id: str) -> list[str]:
+    bound = sa.select(NamedModel.name).filter_by(dataset_id=dataset_id)
+    fitted = sa.select(CurrentFit.model_name).join(Fit).where(Fit.dataset_id == dataset_id)
+    return list(session.scalars(sa.union(bound, fitted)))
+
+
+def due_before(session: Session, moment: datetime) -> list[tuple[str, datetime]]:
+    query = sa.select(NamedModel.name, NamedModel.next_run_at)
+    found = session.execute(query.where(NamedModel.next_run_at < moment))
+    return [(name, due) for name, due in found if due]
+
+
+def delete(session: Session, name: str) -> None:
+    session.execute(sa.delete(CurrentFit).filter_by(model_name=name))
+    session.execute(sa.delete(NamedModel).filter_by(name=name))

@@ -1,0 +1,261 @@
+"""The tables. A change here needs a migration; a test compares the two."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+Json = dict[str, Any]
+ID_PATTERN = r"^[0-9A-Za-z_-]{1,64}$"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> str:
+    """Ids sort by age, so that a list can page by id alone."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """A time in UTC. SQLite alone would forget the zone."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+class Base(DeclarativeBase):
+    type_annotation_map: ClassVar = {
+        str: sa.Text,
+        float: sa.Double,
+        datetime: Instant,
+        Json: sa.JSON(none_as_null=True),
+        list[Json]: sa.JSON,
+        list[str]: sa.JSON,
+    }
+
+
+class Dataset(Base):
+    __tablename__ = "datasets"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    latest: Mapped[int]
+    id_column: Mapped[str | None]
+    source: Mapped[str | None]
+
+
+class Version(Base):
+    """An immutable state of a dataset."""
+
+    __tablename__ = "versions"
+
+    dataset_id: Mapped[str] = mapped_column(
+        ForeignKey(Dataset.id, ondelete="CASCADE"), primary_key=True
+    )
+    number: Mapped[int] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    rows: Mapped[int]
+    columns: Mapped[list[Json]]
+    reading: Mapped[Json]
+    notes: Mapped[list[str]]
+
+    dataset: Mapped[Dataset] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column["name"] for column in self.columns]
+
+
+class VersionChunk(Base):
+    """A piece of the Parquet file that holds a version's cells as they were typed."""
+
+    __tablename__ = "version_chunks"
+    __table_args__ = (
+        sa.ForeignKeyConstraint(
+            ["dataset_id", "number"], [Version.dataset_id, Version.number], ondelete="CASCADE"
+        ),
+    )
+
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class NamedModel(Base):
+    """A dataset and a spec under a stable name."""
+
+    __tablename__ = "models"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    dataset_id: Mapped[str] = mapped_column(ForeignKey(Dataset.id))
+    spec: Mapped[Json]
+    keep: Mapped[int]
+    schedule: Mapped[Json | None]
+    next_run_at: Mapped[datetime | None]
+    webhook: Mapped[Json | None]
+    refits_made: Mapped[int] = mapped_column(default=0)
+
+    current: Mapped["CurrentFit | None"] = relationship(lazy="joined", passive_deletes="all")
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+class Fit(Base):
+    __tablename__ = "fits"
+    __table_args__ = (
+        sa.ForeignKeyConstraint(
+            ["dataset_id", "dataset_version"], [Version.dataset_id, Version.number]
+        ),
+        sa.Index("ix_fits_version", "dataset_id", "dataset_version"),
+        sa.UniqueConstraint("model_name", "refit_number"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    dataset_id: Mapped[str]
+    dataset_version: Mapped[int]
+    last_write_back: Mapped[int] = mapped_column(default=0)
+    """Write-backs up to this one count as missing labels in the fit's table."""
+    kind: Mapped[str]
+    spec: Mapped[Json]
+    software: Mapped[str]
+
+    status: Mapped[str] = mapped_column(default=Status.QUEUED, index=True)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    stage: Mapped[str | None]
+    error: Mapped[Json | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    claim: Mapped[str | None]
+    """Names the one attempt that may still store a result."""
+
+    model_name: Mapped[str | None] = mapped_column(ForeignKey(NamedModel.name, ondelete="CASCADE"))
+    refit_number: Mapped[int | None]
+    quality: Mapped[Json | None]
+    review: Mapped[Json | None]
+    delivery: Mapped[Json | None]
+
+
+class CurrentFit(Base):
+    """The fit that answers for a model."""
+
+    __tablename__ = "current_fits"
+
+    model_name: Mapped[str] = mapped_column(
+        ForeignKey(NamedModel.name, ondelete="CASCADE"), primary_key=True
+    )
+    fit_id: Mapped[str] = mapped_column(ForeignKey(Fit.id))
+    since: Mapped[datetime]
+    reason: Mapped[str]
+    pinned: Mapped[bool]
+    outranks: Mapped[int]
+    """Refits up to this number are older than the choice, and cannot displace it."""
+    baseline_from: Mapped[int]
+    """Refits before this number are no longer a standard to compare with."""
+
+    fit: Mapped[Fit] = relationship(lazy="joined")
+
+
+class Report(Base):
+    """A fit's summary, evaluation or changes, as the JSON that the API serves."""
+
+    __tablename__ = "reports"
+
+    fit_id: Mapped[str] = mapped_column(ForeignKey(Fit.id, ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    document: Mapped[str]
+
+
+class ModelChunk(Base):
+    """A piece of a fitted model, as `segfill_models.save` wrote it."""
+
+    __tablename__ = "model_chunks"
+
+    fit_id: Mapped[str] = mapped_column(ForeignKey(Fit.id, ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class ImputationChunk(Base):
+    """A run of imputed records. The view `imputations` unfolds `records` for plain SQL."""
+
+    __tablename__ = "imputation_chunks"
+
+    fit_id: Mapped[str] = mapped_column(ForeignKey(Fit.id, ondelete="CASCADE"), primary_key=True)
+    start: Mapped[int] = mapped_column(primary_key=True)
+    stop: Mapped[int]
+    packed: Mapped[bytes]
+    records: Mapped[str]
+
+
+class WriteBack(Base):
+    """Guesses that went to a CRM. They are kept while either their model or their dataset is."""
+
+    __tablename__ = "write_backs"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    model_name: Mapped[str | None] = mapped_column(ForeignKey(NamedModel.name, ondelete="SET NULL"))
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="SET NULL"))
+    fit_id: Mapped[str]
+    id_column: Mapped[str]
+    label_column: Mapped[str]
+    rows: Mapped[int]
+    pairs: Mapped[bytes] = mapped_column(deferred=True)
+    """Parquet, with the columns `id` and `label`."""
+
+
+class IdempotencyKey(Base):
+    __tablename__ = "idempotency_keys"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    request_digest: Mapped[str]
+    outcome: Mapped[str]
+    """The id of what the first request made."""
+
+
+class ApiKey(Base):
+    __tablename__ = "api_keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    read_only: Mapped[bool]
+    revoked_at: Mapped[datetime | None]
+
+
+class Heartbeat(Base):
+    __tablename__ = "heartbeats"
+
+    worker_id: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[float]
+    """Seconds since 1970 by the database's clock, the one clock that all machines share."""
