@@ -2,26 +2,32 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import polars as pl
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from segfill_models.base import BaseSpec, Progress
+from segfill_models.fiml.lifetime.model import LifetimeModel, LifetimeSummary
+from segfill_models.fiml.normal.model import NormalModel, NormalSummary
+from segfill_models.fiml.table.model import TableModel, TableSummary
 from segfill_models.records import pack, unpack
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.reports import SegmentSummary
 from segfill_models.specs import Spec, parse_spec
 
-Model = SegmentModel
-AnySummary = SegmentSummary
+Model = SegmentModel | LifetimeModel | NormalModel | TableModel
+AnySummary = SegmentSummary | LifetimeSummary | NormalSummary | TableSummary
 
-# Named rather than imported, because the fitting halves load JAX.
+# Named rather than imported, because the fitting halves are slow to load, and some load JAX.
 FITTERS = {
     "segment": "segfill_models.segment.pool.fitting:fit",
     "segment_regression": "segfill_models.segment.regression.fitting:fit",
+    "lifetime": "segfill_models.fiml.lifetime.fitting:fit",
+    "normal": "segfill_models.fiml.normal.fitting:fit",
+    "table": "segfill_models.fiml.table.fitting:fit",
 }
-_MODEL: TypeAdapter[Model] = TypeAdapter(Model)
+_MODEL: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="family")])
 
 
 def check(frame: pl.DataFrame, spec: BaseSpec | Mapping[str, Any]) -> Spec:

@@ -6,9 +6,15 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from segfill_models.base import BaseSpec
+from segfill_models.fiml.lifetime.spec import LifetimeSpec
+from segfill_models.fiml.normal.spec import NormalSpec
+from segfill_models.fiml.table.spec import TableSpec
 from segfill_models.segment.specs import RegressionSpec, SegmentSpec
 
-Spec = Annotated[SegmentSpec | RegressionSpec, Field(discriminator="kind")]
+Spec = Annotated[
+    SegmentSpec | RegressionSpec | LifetimeSpec | NormalSpec | TableSpec,
+    Field(discriminator="kind"),
+]
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
 
 

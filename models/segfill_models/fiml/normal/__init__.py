@@ -1,0 +1,1 @@
+"""Means and covariances of numeric columns with any pattern of blanks."""
