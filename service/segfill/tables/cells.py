@@ -1,5 +1,6 @@
 """What every format's reader returns: named columns of cells, not yet interpreted."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,6 +8,9 @@ import polars as pl
 
 from segfill.tables.errors import TableError, quoted
 from segfill_models.text import fold
+
+# Polars takes such a name for a pattern that selects other columns.
+_POLARS_SELECTOR = re.compile(r"\*|\^.*\$", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Found:
 def column_names(headers: Sequence[str | None]) -> tuple[list[str], list[str]]:
     """Trimmed names, with one made up for each blank, and notes. Refuses duplicates."""
     names = [(header or "").strip() for header in headers]
+    names = ["" if _POLARS_SELECTOR.fullmatch(name) else name for name in names]
     position_of: dict[str, int] = {}
     for position, name in enumerate(names, 1):
         if name and position_of.setdefault(fold(name), position) != position:
@@ -33,5 +38,5 @@ def column_names(headers: Sequence[str | None]) -> tuple[list[str], list[str]]:
             while name in position_of:
                 name += "_"
             names[position - 1] = name
-            notes.append(f"Column {position} has no name, so it is called {name!r}.")
+            notes.append(f"Column {position} has no usable name, so it is called {name!r}.")
     return names, notes

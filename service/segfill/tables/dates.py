@@ -21,8 +21,11 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?:t|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
+    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?(?:z|utc|gmt)?"
+    r"(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
+_SERIAL = re.compile(r"[2-6]\d{4}(\.\d+)?", re.ASCII)  # Excel's day numbers from 1954 to 2091
+_SERIAL_ZERO = datetime(1899, 12, 30)
 _SPELLINGS = [
     re.compile(_WEEKDAY + date + _TIME, re.ASCII)
     for date in (
@@ -43,6 +46,8 @@ _SPELLINGS = [
 def parse_date(text: str, day_first: bool) -> datetime | None:
     """The moment that a cell spells, if it spells one. A time with an offset is given in UTC."""
     text = fold(text)
+    if _SERIAL.fullmatch(text):
+        return _SERIAL_ZERO + timedelta(seconds=round(float(text) * 86_400))
     match = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
     if match is None:
         return None

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,7 +13,8 @@ import polars as pl
 from segfill.tables.cells import Found
 from segfill.tables.errors import TableError
 from segfill.tables.formulas import without_guards
-from segfill.tables.layout import MARGIN_ROWS, Grid, find_table
+from segfill.tables.grid import MARGIN_ROWS, Grid, usual_width
+from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
 from segfill_models.base import Integers
@@ -50,9 +50,9 @@ def _likely_separator(head: str) -> str:
     """The one that splits most lines into the same number of cells."""
 
     def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(width for width in _widths(head, separator) if width > 1)
-        width = max(widths, key=lambda width: widths[width] * width, default=0)
-        return widths[width], (width if separator == "|" else max(width, 3) // 3 * 3)
+        widths = [width for width in _widths(head, separator) if width > 1]
+        usual = usual_width(widths)
+        return widths.count(usual), usual
 
     best = max(_SEPARATORS, key=regularity)
     lines = sum(map(bool, _widths(head, best)))
@@ -60,29 +60,31 @@ def _likely_separator(head: str) -> str:
     return best if 4 * regularity(best)[0] > lines else ","
 
 
+def _is_padded(head: str, separator: str) -> bool:
+    """Whether a space follows the separator as a matter of style, as in `a, b, "c"`."""
+    return head.count(f"{separator} ") > 0.7 * head.count(separator)
+
+
 def _regular_grid(text: str, separator: str, limits: Limits) -> Grid | None:
     """Reads a file that keeps to RFC 4180, at Polars' speed. Gives up on any other."""
     head = text[:_HEAD_CHARACTERS]
-    if re.search(rf'\r[^\n]|{re.escape(separator)} +"', head):
+    if re.search(r"\r[^\n]", head) or _is_padded(head, separator):
         return None
     width = max([1, *_widths(head, separator)])
-    limits.check_shape(columns=width - 1)  # A line may end in a separator.
+    _check_grid(0, width, limits)
     data = text.encode()
+    # The grid is a full rectangle, so a wide header over many empty lines is large too.
+    most = min(_most_lines(limits), limits.upload_bytes // width)
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        most = 2 * limits.rows + 2 * MARGIN_ROWS  # Every other line may be empty.
-        lines = data.count(b"\n") if len(data) > min(most, limits.upload_bytes // width) else 0
-        if b'"' not in data and lines > most:
-            limits.check_shape(rows=lines)
-        limits.check_bytes(min(lines, most) * width)
         cells = pl.read_csv(
             data,
             has_header=False,
             separator=separator,
             schema={str(index): pl.String for index in range(width)},
             missing_columns="insert",
-            n_rows=most + 1 if lines > most else None,
+            n_rows=most + 1 if len(data) > most and data.count(b"\n") > most else None,
         )
-        limits.check_shape(rows=len(cells) if len(cells) > most else 0)
+        _check_grid(len(cells), width, limits)
         if b'""' in data:
             cells = cells.with_columns(pl.all().replace("", None))
         # Polars pads a short row in silence, so one that ends in a blank has to be counted.
@@ -92,6 +94,16 @@ def _regular_grid(text: str, separator: str, limits: Limits) -> Grid | None:
         if len(widths) == len(cells):
             return Grid(cells, widths)
     return None
+
+
+def _most_lines(limits: Limits) -> int:
+    return limits.rows + limits.rows // 10 + 2 * MARGIN_ROWS
+
+
+def _check_grid(lines: int, width: int, limits: Limits) -> None:
+    """Refuses early, allowing for lines that are not data and for a separator at each end."""
+    limits.check_shape(rows=lines if lines > _most_lines(limits) else 0, columns=width - 1)
+    limits.check_bytes(lines * width)
 
 
 def _cells_per_line(data: bytes, separator: str) -> Integers:
@@ -104,12 +116,12 @@ def _cells_per_line(data: bytes, separator: str) -> Integers:
 
 def _irregular_grid(text: str, separator: str, limits: Limits) -> Grid:
     """Reads what spreadsheets accept beyond the standard, such as `5" nail` or `a, "b"`."""
-    rows, blocks, widths = _rows(text, separator), [], []
+    rows, blocks, width = _rows(text, separator), [], 1
+    widths: list[int] = []
     while block := list(islice(rows, 50_000)):
         widths += map(len, block)
-        width = max(1, *map(len, block))
-        limits.check_shape((len(widths) - 2 * MARGIN_ROWS) // 2, width - 1)
-        limits.check_bytes(len(widths) * width)
+        width = max(width, *map(len, block))
+        _check_grid(len(widths), width, limits)
         columns = {
             str(index): [(row[index] or None) if index < len(row) else None for row in block]
             for index in range(width)
@@ -121,7 +133,7 @@ def _irregular_grid(text: str, separator: str, limits: Limits) -> Grid:
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
-    padded = f'{separator} "' in text[:_HEAD_CHARACTERS]
+    padded = _is_padded(text[:_HEAD_CHARACTERS], separator)
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     line = 1

@@ -59,7 +59,7 @@ def _earlier_columns(cells: pl.DataFrame, added: list[str]) -> dict[str, str]:
     Its source column is known by its values, and the others by standing beside it as they were
     added. A column of the user's that merely has such a name is therefore safe.
     """
-    earlier = {}
+    earlier: dict[str, str] = {}
     for place, source in enumerate(added):
         if not source.endswith("_source"):
             continue

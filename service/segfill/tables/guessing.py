@@ -1,8 +1,8 @@
 """Works out how to read a column that has not been seen before."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from segfill.tables.dates import is_date
 from segfill.tables.errors import TableError, counted, quoted
 from segfill.tables.identifiers import are_codes, are_ids, words_of
 from segfill.tables.numbers import is_number
-from segfill.tables.options import ColumnType
+from segfill.tables.options import ColumnType, DecimalMark
 from segfill.tables.reading import QUANTITY_BLANKS, ColumnReading
 from segfill_models.segment.labels import PLACEHOLDERS, as_text
 from segfill_models.text import fold, respellings
@@ -22,7 +22,10 @@ STRAY_SHARE = 0.2
 _SAMPLE_ROWS = 100
 _KEPT_LEVELS = 10_000
 _KEPT_STRAYS = 100
-_DATE_NAME = re.compile(r"date|datum|\b(day|dt|dob|created|updated|closed)\b|日")
+_DATE_NAME = re.compile(
+    r"^(date|datum)\b|(?<! to )(\bdate|datum|\bdt|\bdob|日|日付|日時)$"
+    r"|^(created|updated|modified|closed)( at| on)?$"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class ReadColumn:
     values: pl.Series
     remarks: list[str] = field(default_factory=list)
     """What was merged, assumed or read as missing."""
+
+    def with_remark(self, remark: str) -> "ReadColumn":
+        return replace(self, remarks=[*self.remarks, remark])
 
 
 def sample_of(cells: pl.Series) -> list[str]:
@@ -50,37 +56,42 @@ def guess_column(
     blank = ColumnReading(name=cells.name, type="number", missing=conventions.options.missing)
     filled = [cell for cell in sample if not blank.is_blank(cell)]
     if sample and not filled:
-        filled = [cell for cell in sample_of(cells.unique(maintain_order=True))]
-        filled = [cell for cell in filled if not blank.is_blank(cell)]
+        filled = [c for c in sample_of(cells.unique(maintain_order=True)) if not blank.is_blank(c)]
     likely = wanted or _likely_type(cells, filled)
     if likely not in ("number", "date"):
         return _read_words(cells, blank, wanted, are_ids(cells.name, sorted(set(filled))))
 
-    column = _read_quantities(cells, blank.model_copy(update={"type": likely}), filled, conventions)
+    column = _read_quantities(cells, likely, filled, conventions)
     if wanted is None and likely == "number" and are_codes(cells, column.values):
         missing = [*blank.missing, *sorted(QUANTITY_BLANKS - PLACEHOLDERS)]
         codes = ColumnReading(name=cells.name, type="text", missing=missing)
         words = _read_words(cells, codes, None, is_id=True)
-        words.remarks.append("read as ids or codes, not as quantities.")
-        return words
+        return words.with_remark("read as ids or codes, not as quantities.")
+    return _settle_strays(cells, column, blank, forced=wanted is not None)
+
+
+def _settle_strays(
+    cells: pl.Series, column: ReadColumn, blank: ColumnReading, forced: bool
+) -> ReadColumn:
+    """Text among numbers or dates is missing if there is little of it; else it is all text."""
+    likely = column.reading.type
     strays = column.reading.unread(cells, column.values)
     if not strays:
         return column
     rows = stray_rows(cells, strays)
     share = len(rows) / (len(rows) + column.values.count())
     where = describe_strays(cells, rows, likely)
-    if wanted and share == 1:
+    if forced and share == 1:
         raise TableError(f"Column {cells.name!r} cannot be read as {likely}s: {where}.")
     # A few numbers beside some text, such as 1, 2, 3 and "4 or more", are levels.
-    if wanted or share <= (STRAY_SHARE if column.values.n_unique() > 10 else STRAY_SHARE / 4):
-        reading = column.reading.model_copy(update={"strays": strays[:_KEPT_STRAYS]})
+    if forced or share <= (STRAY_SHARE if column.values.n_unique() > 10 else STRAY_SHARE / 4):
+        reading = column.reading.changed(strays=strays[:_KEPT_STRAYS])
         return ReadColumn(reading, column.values, [*column.remarks, f"{where}; read as missing."])
     words = _read_words(cells, blank, None, is_id=False)
-    words.remarks.append(
+    return words.with_remark(
         f"{where}, so it was read as {words.reading.type}. "
         f"Set its type to {likely} to read those as missing."
     )
-    return words
 
 
 def stray_rows(cells: pl.Series, strays: Sequence[str]) -> pl.Series:
@@ -98,7 +109,7 @@ def _likely_type(cells: pl.Series, filled: Sequence[str]) -> ColumnType:
     if isinstance(cells.dtype, pl.Date | pl.Datetime):
         return "date"
     numeric = cells.dtype.is_numeric()
-    if _DATE_NAME.search(words_of(cells.name)):  # Only the name tells 20260421 from a number.
+    if _DATE_NAME.search(words_of(cells.name)):  # Only the name tells 20260421 from an amount.
         spellings = sample_of(as_text(cells)) if numeric else filled
         if _mostly(map(is_date, spellings)):
             return "date"
@@ -107,41 +118,44 @@ def _likely_type(cells: pl.Series, filled: Sequence[str]) -> ColumnType:
     return "date" if _mostly(map(is_date, filled)) else "category"
 
 
-def _mostly(answers: "map[bool]") -> bool:
+def _mostly(answers: Iterable[bool]) -> bool:
     votes = list(answers)
     return 2 * sum(votes) > len(votes)
 
 
 def _read_quantities(
-    cells: pl.Series, reading: ColumnReading, sample: list[str], conventions: Conventions
+    cells: pl.Series, kind: ColumnType, sample: list[str], conventions: Conventions
 ) -> ReadColumn:
-    if cells.dtype != pl.String:
-        return ReadColumn(reading, reading.values(cells))
-    if reading.type == "number":
+    """A sample usually settles the convention; failing that, the whole column is asked."""
+    mark: DecimalMark = "."
+    day_first, remark = False, None
+    if cells.dtype == pl.String and kind == "number":
         vote = decimal_vote(sample)
-        if vote.winner is None:
-            vote = decimal_vote(_one_of_each_shape(cells))
-        mark, remark = conventions.decimal(vote)
-        settled: dict[str, object] = {"decimal": mark}
-    else:
+        mark, remark = conventions.decimal(
+            vote if vote.winner else decimal_vote(_one_of_each_shape(cells))
+        )
+    elif cells.dtype == pl.String:
         order = order_vote(sample)
-        if order.winner is None:
-            days = cells.filter(cells.str.contains(r"^\D*\d\d?[-/.／]"))
-            order = order_vote(days.filter(days.str.head(10).is_first_distinct()))
-        day_first, remark = conventions.day_first(order)
-        settled = {"day_first": day_first}
-    reading = ColumnReading(name=cells.name, type=reading.type, missing=reading.missing)
-    reading = reading.model_copy(update=settled)
+        day_first, remark = conventions.day_first(
+            order if order.winner is not None else order_vote(_one_of_each_day(cells))
+        )
+    missing = conventions.options.missing
+    reading = ColumnReading(
+        name=cells.name, type=kind, missing=missing, decimal=mark, day_first=day_first
+    )
     return ReadColumn(reading, reading.values(cells), [remark] if remark else [])
+
+
+def _one_of_each_day(cells: pl.Series) -> pl.Series:
+    """One cell for each date that does not begin with its year."""
+    days = cells.filter(cells.str.contains(r"^\D*\d\d?[-/.／]"))
+    return days.filter(days.str.head(10).is_first_distinct())
 
 
 def _one_of_each_shape(cells: pl.Series) -> pl.Series:
     """One cell for each arrangement of digits and marks, leaving out whole numbers."""
-    marked = (
-        cells.filter(cells.cast(pl.Int64, strict=False).is_null())
-        .drop_nulls()
-        .unique(maintain_order=True)
-    )
+    marked = cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
+    marked = marked.unique(maintain_order=True)
     return marked.filter(marked.str.replace_all("[1-9]", "1").is_first_distinct())
 
 
@@ -153,7 +167,7 @@ def _read_words(
     if wanted == "text" or (wanted is None and _are_mostly_distinct(text)):
         return ReadColumn(reading, text)
     if is_id:
-        reading = reading.model_copy(update={"type": "category"})
+        reading = reading.changed(type="category")
         return ReadColumn(reading, reading.values(text))
 
     counts = text.drop_nulls().rename("spelling").value_counts()
@@ -161,7 +175,7 @@ def _read_words(
     tidy = len(set(map(fold, spellings))) == len(spellings)
     changes = {} if tidy else respellings(text)
     levels = list(dict.fromkeys(changes.get(s) or s.strip() for s in spellings))
-    reading = reading.model_copy(update={"type": "category", "levels": levels[:_KEPT_LEVELS]})
+    reading = reading.changed(type="category", levels=levels[:_KEPT_LEVELS])
     remarks = []
     if merged := [(old, new) for old, new in changes.items() if old.strip() != new]:
         examples = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in merged[:3])

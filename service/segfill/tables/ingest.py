@@ -1,6 +1,7 @@
 """From a file, or from records, to a table."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from segfill.tables.conventions import Conventions
 from segfill.tables.documents import columns_of
-from segfill.tables.errors import TableError
+from segfill.tables.errors import TableError, quoted
 from segfill.tables.guessing import (
     STRAY_SHARE,
     ReadColumn,
@@ -18,8 +19,9 @@ from segfill.tables.guessing import (
     stray_rows,
 )
 from segfill.tables.limits import Limits
+from segfill.tables.numbers import parse_amount
 from segfill.tables.options import ColumnType, ReadOptions
-from segfill.tables.reading import ColumnReading, Reading
+from segfill.tables.reading import ColumnReading, Reading, lost_spellings
 from segfill.tables.sources import read_cells
 from segfill.tables.table import Table
 from segfill_models.errors import SpecError
@@ -45,19 +47,20 @@ def read_table(
     wanted = _wanted_types(options.types, cells.columns)
     samples = [sample_of(column) for column in cells]
     conventions = Conventions(options, samples, semicolons=found.separator == ";")
-    columns = []
-    for column, sample in zip(cells, samples, strict=True):
+
+    def read(column: pl.Series, sample: list[str]) -> ReadColumn:
         earlier = like.find(column.name) if like else None
         if earlier and wanted.get(column.name, earlier.type) == earlier.type:
-            read = _read_like(column.alias(earlier.name), _overridden(earlier, options))
-        else:
-            read = guess_column(column, sample, conventions, wanted.get(column.name))
-        columns.append(read)
-        notes += [f"Column {read.reading.name!r}: {remark}" for remark in read.remarks]
+            return _read_like(column.alias(earlier.name), _overridden(earlier, options))
+        return guess_column(column, sample, conventions, wanted.get(column.name))
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:  # Polars releases the GIL.
+        columns = list(threads.map(read, cells, samples))
+    notes += [f"Column {c.reading.name!r}: {remark}" for c in columns for remark in c.remarks]
     reading = Reading(columns=[column.reading for column in columns])
     cells = cells.rename(dict(zip(cells.columns, reading.names, strict=True)))
     table = Table.from_values(cells, reading, [column.values for column in columns])
-    return table, notes + _currency_notes(table)
+    return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 
 def read_records(records: Sequence[Mapping[str, Any]], like: Reading) -> Table:
@@ -86,7 +89,7 @@ def _wanted_types(types: Mapping[str, ColumnType], columns: list[str]) -> dict[s
 def _overridden(reading: ColumnReading, options: ReadOptions) -> ColumnReading:
     changes = options.model_dump(include={"decimal", "day_first"}, exclude_none=True)
     changes["missing"] = list(dict.fromkeys([*reading.missing, *options.missing]))
-    return ColumnReading.model_validate(reading.model_dump() | changes)
+    return reading.changed(**changes)
 
 
 def _read_like(
@@ -110,11 +113,28 @@ def _read_like(
     return ReadColumn(reading, values, [f"{where}; read as missing."])
 
 
-def _currency_notes(table: Table) -> list[str]:
+def _marker_notes(table: Table) -> list[str]:
+    """Names the words that were read as missing, and where."""
+    columns_with: dict[str, list[str]] = {}
+    for cells, values in zip(table.cells, table.frame(), strict=True):
+        for spelling in lost_spellings(cells, values):
+            if spelling.strip() and table.reading.by_name[cells.name].is_blank(spelling):
+                columns_with.setdefault(spelling.strip(), []).append(cells.name)
+    return [
+        f"Read {quoted(marker)} as missing in "
+        + (f"column {names[0]!r}." if len(set(names)) == 1 else f"{len(set(names))} columns.")
+        for marker, names in columns_with.items()
+    ]
+
+
+def _currency_notes(table: Table, samples: list[list[str]]) -> list[str]:
+    """An early warning, for columns whose sample shows a currency at all."""
     notes = []
-    for name in table.cells.columns:
-        try:
-            table.check_currency(name)
-        except TableError as mixed:
-            notes.append(str(mixed))
+    for column, sample in zip(table.reading.columns, samples, strict=True):
+        amounts = (parse_amount(cell, column.decimal) for cell in sample)
+        if column.type == "number" and any(amount and amount.unit for amount in amounts):
+            try:
+                table.check_currency(column.name)
+            except TableError as mixed:
+                notes.append(str(mixed))
     return notes

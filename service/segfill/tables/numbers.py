@@ -1,4 +1,4 @@
-"""Numbers as people write them: `$1,200.50`, `1.200,50 €`, `25%`, `(300)`, `１２`."""
+"""Numbers as people write them: `$1,200.50`, `1.200,50 €`, `25%`, `(300)`."""
 
 import re
 from typing import NamedTuple

@@ -4,12 +4,12 @@ Each rule is written once, for one cell. A long column applies it to its distinc
 Polars has converted those that are already plain numbers or ISO dates.
 """
 
+import math
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import polars as pl
 
@@ -25,10 +25,11 @@ BLANKS = frozenset({"", "--none--", "null", "(null)", "(blank)", "<na>", r"\n", 
 """Missing in every column."""
 QUANTITY_BLANKS = PLACEHOLDERS | {"na", "n.a.", "nan", "nat", "none", "nil", ".", "–", "—"}
 """Also missing among numbers and dates. Elsewhere `NA` may be North America."""
+_NAN = ("NaN", "nan")  # With a capital alone, Nan is a name.
 
 DATETIME = pl.Datetime("us")
 _DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": DATETIME}
-_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_ISO_DATE = r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?:\.\d+)?(?P<zone>Z?))?"
 # Below this many rows, a Python loop is quicker than the fixed cost of a few Polars calls.
 _FEW_ROWS = 32
 
@@ -72,21 +73,27 @@ class ColumnReading(Record):
     def _level_of(self) -> dict[str, str]:
         return {fold(level): level for level in self.levels}
 
+    def changed(self, **changes: object) -> Self:
+        """A copy with other settings. `model_copy` would carry the cached sets over."""
+        return self.model_validate(self.model_dump() | changes)
+
     def is_blank(self, cell: str) -> bool:
-        return fold(cell) in self._blanks
+        return _is_among(cell, self._blanks)
 
     def value(self, cell: str | float | None) -> float | datetime | str | None:
         """What one cell means; null if it is missing or unreadable."""
-        if isinstance(cell, int | float):
-            return None if cell != cell or cell in self._blank_numbers else float(cell)
-        if cell is None or (folded := fold(cell)) in self._blanks:
+        if cell is None:
+            return None
+        if not isinstance(cell, str):
+            return None if math.isnan(cell) or cell in self._blank_numbers else float(cell)
+        if self.is_blank(cell):
             return None
         if self.type == "number":
             return self.value(parse_number(cell, self.decimal))
         if self.type == "date":
             return parse_date(cell, self.day_first)
         if self.type == "category":
-            return self._level_of.get(folded) or cell.strip()
+            return self._level_of.get(fold(cell)) or cell.strip()
         return cell
 
     def values(self, cells: pl.Series) -> pl.Series:
@@ -111,19 +118,19 @@ class ColumnReading(Record):
         if len(cells) <= _FEW_ROWS:
             suspects = cells.to_list()
         else:
-            markers = "|".join(map(re.escape, {*self._text_blanks, *self.missing}))
-            suspects = cells.filter(cells.str.contains(rf"(?i)^\s*(?:{markers})\s*$")).unique()
-        blanks = [cell for cell in suspects if cell is not None and fold(cell) in self._text_blanks]
+            markers = "|".join(map(re.escape, {*self._text_blanks, *self.missing, *_NAN}))
+            marked = cells.str.contains(rf"(?i)^\s*(?:{markers})\s*$")
+            suspects = cells.filter(marked).unique().to_list()
+        blanks = [
+            cell for cell in suspects if cell is not None and _is_among(cell, self._text_blanks)
+        ]
         return cells.set(cells.is_in(blanks), None) if blanks else cells
 
     def unread(self, cells: pl.Series, values: pl.Series) -> list[str]:
         """The spellings that gave no value, although they do not mean "missing"."""
-        if not self.is_quantity or values.null_count() == cells.null_count():
-            return []
-        lost = as_text(cells.filter(values.is_null())).drop_nulls().unique(maintain_order=True)
         return [
             cell
-            for cell in lost
+            for cell in lost_spellings(cells, values)
             if not self.is_blank(cell)
             and parse_number(cell, self.decimal) not in self._blank_numbers
         ]
@@ -139,7 +146,7 @@ class ColumnReading(Record):
 
     def _categories(self, cells: pl.Series) -> pl.Series:
         spellings = cells.drop_nulls().unique().to_list()
-        chosen: dict[str, Any] = {spelling: self.value(spelling) for spelling in spellings}
+        chosen = {spelling: self.value(spelling) for spelling in spellings}
         unlisted = [s for s, level in chosen.items() if level and fold(s) not in self._level_of]
         if not self.is_id and len(set(map(fold, unlisted))) < len(unlisted):
             chosen |= respellings(cells.filter(cells.is_in(unlisted)))
@@ -169,22 +176,28 @@ class Reading(Record):
         return self.by_name.get(header) or self._by_folded_name.get(fold(header))
 
 
+def lost_spellings(cells: pl.Series, values: pl.Series) -> list[str]:
+    """What was typed in the cells that have no value."""
+    if values.null_count() == cells.null_count():
+        return []
+    lost = as_text(cells.filter(values.is_null())).drop_nulls()
+    return lost.unique(maintain_order=True).to_list()
+
+
+def _is_among(cell: str, blanks: frozenset[str]) -> bool:
+    return fold(cell) in blanks or cell in _NAN
+
+
 def _iso_dates(cells: pl.Series, missing: list[str]) -> pl.Series:
     """The cells that are spelled in the same ISO form as the first; null for the others."""
-    first = cells.first(ignore_nulls=True)
-    form = None
-    if isinstance(first, str) and (iso := re.match(r"\d{4}-\d\d-\d\d(T?)", first)):
-        form = _ISO_FORMATS.get(len(first.removesuffix("Z")[:19]))
-        if form and len(first) > 10:
-            form = form.replace(" ", iso[1] or " ") + "%.f" + "Z" * first.endswith("Z")
-    if form:
-        with suppress(pl.exceptions.PolarsError):
-            dates = cells.str.to_datetime(form, time_unit="us", strict=False)
-            # Polars takes `26-04-21` for the year 26.
-            doubtful = dates < datetime(1000, 1, 1)
-            doubtful = doubtful | cells.is_in(missing) if missing else doubtful
-            return dates.set(doubtful, None) if doubtful.any() else dates
-    return pl.Series(cells.name, dtype=DATETIME).extend_constant(None, len(cells))
+    first = re.fullmatch(_ISO_DATE, str(cells.first(ignore_nulls=True)))
+    if first is None:
+        return pl.Series(cells.name, dtype=DATETIME).extend_constant(None, len(cells))
+    form = "%Y-%m-%d" + (f"{first['gap']}%H:%M:%S%.f{first['zone']}" if first["gap"] else "")
+    dates = cells.str.to_datetime(form, time_unit="us", strict=False)
+    # Polars takes `26-04-21` for the year 26.
+    doubtful = (dates < datetime(1000, 1, 1)) | cells.is_in(missing)
+    return dates.dt.replace_time_zone(None).set(doubtful, None)
 
 
 def _complete(plain: pl.Series, cells: pl.Series, rule: Callable[[str], object]) -> pl.Series:

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import charset_normalizer
@@ -55,32 +56,41 @@ def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> Found:
         return read_workbook(data, options, limits)
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return _read_parquet(data, limits)
-    text = _decoded(data, options.charset).lstrip("\ufeff")
+    text, notes = _decoded(data, options.charset)
+    text = text.lstrip("\ufeff")
     if not text or text.isspace():
         raise TableError("The file is empty.")
-    if "\0" in text or text.startswith(("%PDF", "<!DOCTYPE", "<!doctype", "<html", "<?xml")):
+    if text.startswith(("%PDF", "<!DOCTYPE", "<!doctype", "<html", "<?xml")):
+        raise TableError("The file is not CSV, xlsx, Parquet or JSON. Save it as one of those.")
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
         raise TableError(
-            "The file is not CSV, xlsx, Parquet or JSON. Save it as one of those, or, if it is "
-            "text in an unusual encoding, set charset."
+            f"Line {line} has a NUL character, so the file is not CSV, xlsx, Parquet or JSON. "
+            "Save it as one of those, or set charset if it is text in an unusual encoding."
         )
-    if JSON_START.match(text):
-        return read_json(text, limits)
-    return read_delimited(text, options, limits)
+    is_json = JSON_START.match(text)
+    found = read_json(text, limits) if is_json else read_delimited(text, options, limits)
+    return replace(found, notes=notes + found.notes)
 
 
-def _decoded(data: bytes, charset: str | None) -> str:
+def _decoded(data: bytes, charset: str | None) -> tuple[str, list[str]]:
     try:
         if charset:
-            return data.decode(charset)
+            return data.decode(charset), []
     except (LookupError, ValueError) as error:
         raise TableError(f"The file cannot be read with charset {charset!r}: {error}.") from error
-    match = charset_normalizer.from_bytes(data, cp_isolation=_CHARSETS).best()
+    # Tables are too unlike prose to rule a charset out as messy, or to rank another above UTF-8.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_CHARSETS, threshold=1e6, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
         raise TableError(
             "The file is not xlsx, Parquet, or text in UTF-8, UTF-16, cp932 or cp1252. "
             "If it is text in another encoding, set charset."
         )
-    return str(match)
+    note = f"Read the text as {match.encoding}. If it looks garbled, set charset."
+    return str(match), [note] if match.encoding.startswith("cp") else []
 
 
 def _read_parquet(data: bytes, limits: Limits) -> Found:
@@ -89,14 +99,22 @@ def _read_parquet(data: bytes, limits: Limits) -> Found:
         limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         batches, size = [scan.clear().collect()], 0
         for batch in scan.collect_batches():
-            size += int(batch.estimated_size())
+            size += sum(map(_unpacked_size, batch))
             limits.check_bytes(size)
             batches.append(batch)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise TableError(f"The Parquet file is damaged: {error}") from error
     cells = pl.concat(batches)
     names, notes = column_names(cells.columns)
-    return Found(pl.DataFrame(dict(zip(names, map(_flat, cells), strict=True))), notes)
+    cells.columns = names
+    return Found(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
+
+
+def _unpacked_size(column: pl.Series) -> int:
+    """Repeated text counts each time, although Polars stores it once."""
+    if column.dtype != pl.String:
+        return int(column.estimated_size())
+    return len(column) + int(column.alias("text").str.len_bytes().cast(pl.Int64).sum())
 
 
 def _flat(column: pl.Series) -> pl.Series:

@@ -83,7 +83,8 @@ class _Sheet:
         if column.dtype.is_temporal():
             shown = self._format("yyyy-mm-dd" + " hh:mm:ss" * (column.dtype != pl.Date))
             return lambda row, index, cell: self._sheet.write_datetime(row, index, cell, shown)
-        return self._sheet.write_boolean if column.dtype == pl.Boolean else self._number  # type: ignore[no-any-return]
+        write_boolean: _CellWriter = self._sheet.write_boolean
+        return write_boolean if column.dtype == pl.Boolean else self._number
 
     def _number(self, row: int, column: int, cell: float) -> None:
         if math.isfinite(cell):

@@ -1,12 +1,14 @@
 """Recognises a report's total rows, which must never be taken for records."""
 
 import re
+from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from segfill.tables.errors import quoted
+from segfill.tables.grid import Grid, Line
 from segfill.tables.numbers import is_number, parse_number
+from segfill.tables.options import DecimalMark
 from segfill.tables.reading import BLANKS, QUANTITY_BLANKS, ColumnReading
 from segfill_models.base import Booleans, Floats
 from segfill_models.text import fold
@@ -22,50 +24,44 @@ _LIKELY = re.compile(rf"[\W_]*(?:total|totale|sum|summe|gesamt|計){_ENDING}[\W_
 _POSSIBLE = re.compile(r"(?:grand |sub-?)?totals?\b.*|.*\b(?:sub-?)?totals?:?|.*計")
 
 
-def total_rows(
-    cells: pl.DataFrame, leading: pl.Series, data: Booleans
-) -> tuple[Booleans, list[str]]:
-    """Which of the `data` rows are totals, and a note if one that says so was kept.
-
-    `leading` is the first filled cell of each row.
-    """
-    totals, notes = np.zeros_like(data), []
-    mentions = leading.str.contains(_MENTIONS)
-    if cells.width > 2:  # A subtotal may follow the name of its group.
-        mentions = mentions | cells.to_series(1).str.contains(_MENTIONS)
-    candidates = np.flatnonzero(mentions.fill_null(False).to_numpy() & data)
-    if not len(candidates):
-        return totals, notes
+def total_rows(grid: Grid, data: Booleans) -> tuple[Booleans, list[str]]:
+    """Which of the `data` lines are totals, and a note if one that says so was kept."""
+    totals, doubtful = np.zeros_like(data), []
+    candidates = np.flatnonzero(_mentions(grid) & data)
+    if not len(candidates) or grid.cells.width == 1:
+        return totals, []
     records = data.copy()
     records[candidates] = False
     first, last = records.argmax(), len(records) - records[::-1].argmax()
-    sums, previous = _RunningSums(cells, records), 0
-    for row, line in zip(candidates.tolist(), cells[candidates].rows(), strict=True):
-        filled = {i: fold(cell) for i, cell in enumerate(line) if cell and cell.strip()}
-        words = [
-            cell
-            for cell in filled.values()
-            if not is_number(cell) and cell not in BLANKS | QUANTITY_BLANKS
-        ]
-        if not 1 <= len(words) <= 2 or cells.width == 1:
+    sums, previous = _RunningSums(grid.cells, records), 0
+    for line in map(grid.line, candidates.tolist()):
+        words = [fold(cell) for cell in line.filled.values() if not is_number(cell)]
+        words = [word for word in words if word not in BLANKS | QUANTITY_BLANKS]
+        if not 1 <= len(words) <= 2:
             continue
         bare = len(words) == 1 and bool(_LIKELY.fullmatch(words[0]))
-        totals[row] = (
+        at_an_end = not first < line.index < last
+        if (
             any(map(_CERTAIN.fullmatch, words))
-            or (bare and (not first < row < last or 2 * len(filled) <= cells.width))
+            or (bare and (at_an_end or 2 * len(line.filled) <= grid.cells.width))
             or (
                 any(_LIKELY.fullmatch(word) or _POSSIBLE.fullmatch(word) for word in words)
-                and sums.are_matched_by(filled, row, previous)
+                and sums.are_matched_by(line, previous)
             )
-        )
-        if totals[row]:
-            previous = row
-        elif bare and not notes:
-            notes.append(
-                f"Line {row + 1}, {quoted(leading[row])}, was kept as data, because it does not "
-                "add up the rows above it."
-            )
-    return totals, notes
+        ):
+            totals[line.index], previous = True, line.index
+        elif bare:
+            doubtful.append(line)
+    return totals, [
+        f"Kept {line}, as data: it is not the sum of the rows above." for line in doubtful[:1]
+    ]
+
+
+def _mentions(grid: Grid) -> Booleans:
+    """Lines whose first cell speaks of a total, or whose second does, after a group's name."""
+    cells = pl.DataFrame([grid.leading, *grid.cells.get_columns()[1:2]])
+    mentions = cells.select(pl.any_horizontal(pl.all().str.contains(_MENTIONS)))
+    return mentions.to_series().fill_null(False).to_numpy()
 
 
 class _RunningSums:
@@ -76,9 +72,10 @@ class _RunningSums:
         self._counts = np.cumsum(records)
         self._sums: dict[tuple[int, str], Floats] = {}
 
-    def are_matched_by(self, filled: dict[int, str], row: int, previous: int) -> bool:
+    def are_matched_by(self, line: Line, previous: int) -> bool:
         """Whether a row's numbers add up all rows above it, or those since the previous total."""
-        numbers = {column: cell for column, cell in filled.items() if is_number(cell)}
+        row = line.index
+        numbers = {column: cell for column, cell in line.filled.items() if is_number(cell)}
         starts = [start for start in (0, previous) if self._counts[row] > self._counts[start]]
         for start in starts:
             matches = [self._adds_up(column, cell, start, row) for column, cell in numbers.items()]
@@ -89,7 +86,7 @@ class _RunningSums:
         return False
 
     def _adds_up(self, column: int, cell: str, start: int, row: int) -> bool:
-        for mark in (".", ","):
+        for mark in get_args(DecimalMark):
             if total := parse_number(cell, mark):
                 if (column, mark) not in self._sums:
                     reading = ColumnReading(name="", type="number", decimal=mark)

@@ -10,7 +10,8 @@ import polars as pl
 
 from segfill.tables.cells import Found
 from segfill.tables.errors import TableError, TooLarge, counted, quoted
-from segfill.tables.layout import Grid, find_table
+from segfill.tables.grid import Grid
+from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
 from segfill_models.segment.labels import as_text

@@ -1,0 +1,79 @@
+"""Taking in a CSV file, side by side with Polars' own reader. Run: python -m benchmarks.ingest"""
+
+import io
+import sys
+import timeit
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from segfill.tables import read_records, read_table
+
+
+def numbers(rows: int) -> pl.DataFrame:
+    """The shape of the reference case: two measurements and two numeric labels."""
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, rows))
+    segment, truth = rng.integers(4, size=(2, rows))
+    return pl.DataFrame({"x": x, "y": y, "segment": segment, "truth": truth})
+
+
+def deals(rows: int) -> pl.DataFrame:
+    """A clean CRM export: an id, an amount, a date, two categories and a label with gaps."""
+    rng = np.random.default_rng(0)
+
+    def choice(*levels: str | None) -> pl.Series:
+        return pl.Series(levels).gather(rng.integers(len(levels), size=rows))
+
+    return pl.DataFrame(
+        {
+            "id": "D" + pl.Series(np.arange(rows)).cast(pl.String),
+            "amount": rng.lognormal(9, 1, rows).round(2),
+            "closed": np.datetime64("2024-01-01") + rng.integers(1000, size=rows),
+            "region": choice("Americas", "EMEA", "APAC"),
+            "stage": choice("Open", "Won", "Lost"),
+            "industry": choice("Retail", "Finance", "Health", "Energy", None),
+        }
+    )
+
+
+def with_polars(content: bytes) -> None:
+    pl.read_csv(content).write_parquet(io.BytesIO())
+
+
+def with_segfill(content: bytes) -> None:
+    table, _ = read_table(content)
+    table.describe()
+    table.cells.write_parquet(io.BytesIO())
+
+
+def milliseconds(work: Callable[[], object], calls: int = 1) -> float:
+    """The best of five runs."""
+    return 1000 * min(timeit.repeat(work, number=calls, repeat=5)) / calls
+
+
+def one_record() -> float:
+    sample = deals(100)
+    frame = sample.with_columns(pl.col("amount").alias(f"amount_{i}") for i in range(9))
+    reading = read_table(frame.write_csv().encode())[0].reading
+    records = frame.head(1).cast({"closed": pl.String}).to_dicts()
+    return milliseconds(lambda: read_records(records, reading).frame(), calls=200)
+
+
+def main(largest: int = 1_000_000) -> None:
+    print("| CSV file | rows | Polars, ms | segfill, ms | ratio |\n|---|--:|--:|--:|--:|")
+    for make in (numbers, deals):
+        for rows in (largest // 10, largest):
+            content = make(rows).write_csv().encode()
+            theirs = milliseconds(partial(with_polars, content))
+            ours = milliseconds(partial(with_segfill, content))
+            print(
+                f"| {make.__name__} | {rows:,} | {theirs:.0f} | {ours:.0f} | {ours / theirs:.1f} |"
+            )
+    print(f"\nReading one JSON record of 15 columns takes {one_record():.2f} ms.")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

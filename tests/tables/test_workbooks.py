@@ -1,0 +1,74 @@
+import io
+from datetime import date, datetime
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from segfill.tables import ReadOptions, TableError, TooLarge, read_table
+
+
+def workbook(sheets, finish=lambda book: None):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "d/m/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+        finish(book)
+    return file.getvalue()
+
+
+def test_a_report_sheet_gives_its_table_with_exact_cells():
+    rows = [
+        [None, "Open deals"],
+        [],
+        [None, "Zip", "Rate", "Due", "Seats"],
+        [None, "01849", 1 / 3, date(2026, 2, 1), 5],
+        [None, "10115", 1e-12, date(2026, 2, 3), "N/A"],
+        [None, "Total", None, None, 5],
+    ]
+    table, notes = read_table(workbook({"Deals": rows}))
+    assert table.frame().rows() == [
+        ("01849", 1 / 3, datetime(2026, 2, 1), 5),
+        ("10115", 1e-12, datetime(2026, 2, 3), None),
+    ]
+    assert table.cells.dtypes == [pl.String, pl.Float64, pl.Date, pl.String]
+    assert "Skipped 1 total row: line 6, 'Total'." in notes
+
+
+def test_the_sheet_is_the_first_visible_table_unless_named():
+    sheets = {
+        "Cover": [["Quarterly review"]],
+        "Lists": [["k", "v"], [1, 2]],
+        "Deals": [["a", "b"], [1, 2]],
+        "Leads": [["c", "d"], [1, 2]],
+    }
+    content = workbook(sheets, lambda book: book.get_worksheet_by_name("Lists").hide())
+    table, notes = read_table(content)
+    assert table.cells.columns == ["a", "b"]
+    assert "Read sheet 'Deals'" in notes[0]
+    assert read_table(content, ReadOptions(sheet="leads"))[0].cells.columns == ["c", "d"]
+    with pytest.raises(TableError, match=r"no sheet 'Q3'\. The workbook has 'Cover'"):
+        read_table(content, ReadOptions(sheet="Q3"))
+
+
+def test_error_cells_are_missing_with_a_note():
+    content = workbook(
+        {"Deals": [["a", "b"], [1, 2], [3]]},
+        lambda book: book.worksheets()[0].write_formula("B3", "=NA()", None, "#N/A"),
+    )
+    table, notes = read_table(content)
+    assert table.frame()["b"].to_list() == [2, None]
+    assert "1 error cell" in notes[0]
+
+
+def test_a_stray_far_cell_is_refused_before_it_fills_the_memory():
+    content = workbook({"Deals": [["a"], [1]]}, lambda b: b.worksheets()[0].write("XFD999999", 1))
+    with pytest.raises(TooLarge, match="row 999,999 and column 16,384"):
+        read_table(content)
+
+
+def test_a_workbook_cut_short_is_refused():
+    with pytest.raises(TableError, match="damaged or cut short"):
+        read_table(workbook({"Deals": [["a"], [1]]})[:900])
