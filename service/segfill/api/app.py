@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from segfill import web
 from segfill.api import datasets, errors, fits, models, operations, probabilities, results
 from segfill.api.gate import Gate
 from segfill.api.metrics import Metrics
@@ -70,6 +71,7 @@ def bare_app() -> FastAPI:
             router, responses=errors.problems(400, 401, 403, 404, 409, 413, 422, 503)
         )
     app.include_router(operations.router)
+    app.include_router(web.router)
     errors.replace_default_handlers(app)
     return app
 

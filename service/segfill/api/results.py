@@ -11,6 +11,7 @@ from segfill.api.parameters import BackendDep, FitId, ModelName
 from segfill.services import results
 from segfill.services.results import Applied
 from segfill.tables import Format
+from segfill.web import REPORT_POLICY
 from segfill_models.kinds import AnySummary
 from segfill_models.segment.changes import Changes
 from segfill_models.segment.reports import (
@@ -98,6 +99,20 @@ def get_missingness(backend: BackendDep, fit_id: FitId) -> MissingnessReport:
     applied = Applied.to_own_table(backend, fit_id)
     frame = applied.given.frame(backend, whole=True)
     return applied.loaded.segment_model.missingness(frame, applied.imputed)
+
+
+@of_fit.get("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+def get_report(backend: BackendDep, fit_id: FitId) -> Response:
+    """The verdict and its plots, as one self-contained HTML file."""
+    from segfill.web.report import render_report  # Matplotlib is slow to load.
+
+    applied = Applied.to_own_table(backend, fit_id)
+    model = applied.loaded.model
+    imputed = applied.imputed if model.family == "segment" else None
+    page = render_report(model, applied.frame, imputed)
+    return Response(
+        page, headers={"Content-Security-Policy": REPORT_POLICY}, media_type="text/html"
+    )
 
 
 @of_model.get("/filled", response_class=Response, responses=_ANY_FILE)

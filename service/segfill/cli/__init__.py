@@ -2,7 +2,7 @@
 
 import typer
 
-from segfill.cli import keys, processes
+from segfill.cli import keys, local, processes
 
 app = typer.Typer(
     help="Recover missing labels in business tables.",
@@ -10,6 +10,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(local.fill)
+app.command()(local.fit)
 app.command()(processes.serve)
 app.command()(processes.worker)
 app.add_typer(keys.app, name="keys")

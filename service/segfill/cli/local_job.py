@@ -1,0 +1,140 @@
+"""What `fill` and `fit` do: read, fit and write, through the same code as the service."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+import segfill_models
+from segfill.cli import terminal
+from segfill.cli.options import load_settings
+from segfill.errors import InvalidError
+from segfill.tables import (
+    MEDIA_TYPES,
+    Format,
+    ReadOptions,
+    TableError,
+    check_size,
+    filled_table,
+    read_table,
+    write_table,
+)
+from segfill_models import FitError, SpecError
+from segfill_models.segment.reports import FillOptions
+
+_FORMATS: dict[str, Format] = {f".{format}": format for format in MEDIA_TYPES}
+
+
+@dataclass(frozen=True)
+class Outputs:
+    filled: Path | None
+    report: Path | None
+    summary: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in astuple(self) if path]
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        """Refuses, before any time is spent, what would fail or destroy something at the end."""
+        for path in inputs:
+            if not path.is_file():
+                raise InvalidError(f"There is no file {path}.")
+        if self.filled and self.filled.suffix.lower() not in _FORMATS:
+            raise InvalidError(f"{self.filled} must end in one of {', '.join(_FORMATS)}.")
+        if len({path.resolve() for path in self.paths}) < len(self.paths):
+            raise InvalidError("Each output needs a file of its own.")
+        for path in self.paths:
+            if path.exists() and any(map(path.samefile, inputs)):
+                raise InvalidError(
+                    f"{path} is an input, and is never overwritten. Choose another name."
+                )
+            if path.is_dir() or not os.access(path.parent, os.W_OK):
+                raise InvalidError(f"{path} must name a file in a folder that can be written to.")
+
+
+def default_output(file: Path) -> Path:
+    suffix = file.suffix if file.suffix.lower() in _FORMATS else ".csv"
+    return file.parent / f"{file.stem}-filled{suffix}"
+
+
+def read_options(parameters: Mapping[str, Any]) -> ReadOptions:
+    """The reading options among a command's parameters."""
+    given = {name: parameters[name] for name in ReadOptions.model_fields}
+    given["types"] = dict(override.rpartition(":")[::2] for override in given["types"] or [])
+    return ReadOptions.model_validate({**given, "missing": given["missing"] or []})
+
+
+def read_spec(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InvalidError(f"{path} is not valid JSON: {error}.") from None
+
+
+@contextlib.contextmanager
+def refusals() -> Iterator[None]:
+    """Turns the faults that are the user's to correct into one line."""
+    try:
+        yield
+    except (TableError, SpecError, FitError) as error:
+        raise InvalidError(terminal.printable(str(error))) from None
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc'])) or 'spec'}: {fault['msg']}."
+            for fault in error.errors()
+        ]
+        raise InvalidError(terminal.printable(" ".join(faults))) from None
+
+
+def run(
+    file: Path,
+    options: ReadOptions,
+    wanted: Mapping[str, Any],
+    outputs: Outputs,
+    sureness: FillOptions | None = None,
+) -> None:
+    """`fill` gives `sureness`, and cares for the labels; `fit` does not, and gets the estimates."""
+    spec, limits = segfill_models.parse_spec(wanted), load_settings({}).limits
+    table, notes = read_table(file, options, limits)
+    terminal.show_notes(notes)
+    frame = table.frame_for(spec)
+    check_size(frame, segfill_models.check(frame, spec), limits)
+    filling = None
+    with terminal.progress_bar() as progress:
+        model = segfill_models.fit(frame, spec, progress)
+        progress(1, "writing")
+        if outputs.filled:
+            filling = (
+                model.fill(frame, sureness) if model.family == "segment" else model.fill(frame)
+            )
+            format = _FORMATS[outputs.filled.suffix.lower()]
+            _write(outputs.filled, write_table(filled_table(table, filling), format))
+        if outputs.summary:
+            _write(outputs.summary, [model.summary.model_dump_json(indent=2).encode()])
+        if outputs.report:
+            from segfill.web.report import render_report  # Matplotlib is slow to load.
+
+            _write(outputs.report, [render_report(model, frame).encode()])
+    terminal.show_notes(model.summary.notes)
+    if model.family == "segment":
+        terminal.show_segments(model, filling)
+    if sureness is None:
+        terminal.show_estimates(model.summary)
+    terminal.show_written(outputs.paths)
+
+
+def _write(path: Path, pieces: Iterable[bytes]) -> None:
+    """A failure midway leaves an earlier file of that name as it was."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(pieces)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

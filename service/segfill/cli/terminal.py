@@ -1,0 +1,94 @@
+"""What the local commands print. Results go to standard output; progress and notes do not."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+from segfill.formats import fixed, number, p_value, percent
+from segfill_models import base
+from segfill_models.segment.model import SegmentModel
+
+_MOST_SEGMENTS = 12
+_MOST_PARAMETERS = 40
+
+# Labels are the user's text, so nothing in them may be taken for styling.
+_results = Console(markup=False, emoji=False, highlight=False)
+_asides = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def printable(text: str) -> str:
+    """One line, with no control character that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[base.Progress]:
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(
+        *columns, console=_asides, transient=True, disable=not _asides.is_terminal
+    ) as bar:
+        task = bar.add_task("starting", total=1)
+        yield lambda done, stage: bar.update(task, completed=done, description=stage)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        _asides.print(f"note: {printable(note)}", style="dim", soft_wrap=True)
+
+
+def show_segments(model: SegmentModel, filling: base.Filling | None) -> None:
+    _results.print(printable(model.evaluation.verdict))
+    if filling is None:
+        return
+    _, labels = filling.gaps[model.spec.segment]
+    filled = Counter(dict(labels.drop_nulls().rename("label").value_counts().iter_rows()))
+    scores = sorted(model.evaluation.held_out.per_segment, key=lambda score: -score.support)
+    _show_table(
+        [model.spec.segment, "Filled", "Held-out precision", "Held-out recall"],
+        [
+            [s.segment, fixed(filled[s.segment], 0), percent(s.precision), percent(s.recall)]
+            for s in scores
+        ],
+        _MOST_SEGMENTS,
+    )
+    unsure = f"; {labels.null_count():,} were too unsure, and stay empty" * labels.has_nulls()
+    _results.print(f"Filled {filled.total():,} of {len(labels):,} gaps{unsure}.")
+
+
+def show_estimates(summary: base.Summary) -> None:
+    _show_table(
+        ["Parameter", "Estimate", "SD", "2.5%", "97.5%"],
+        [[p.name, *map(number, (p.estimate, p.sd, p.lower, p.upper))] for p in summary.parameters],
+        _MOST_PARAMETERS,
+    )
+    if tests := [[t.name, fixed(t.statistic), str(t.df), p_value(t.p)] for t in summary.tests]:
+        _show_table(["Test", "Statistic", "df", "p"], tests, len(tests))
+
+
+def show_written(paths: Iterable[Path]) -> None:
+    for path in paths:
+        _results.print(f"Wrote {printable(str(path))}", soft_wrap=True)
+
+
+def _show_table(headers: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> None:
+    table = Table(
+        Column(printable(headers[0]), overflow="fold"),
+        *(Column(header, justify="right", no_wrap=True) for header in headers[1:]),
+        box=box.SIMPLE_HEAD,
+    )
+    for row in rows[:most]:
+        table.add_row(*map(printable, row))
+    if len(rows) > most:
+        table.add_row(f"and {len(rows) - most:,} more", style="dim")
+    _results.print(table)
