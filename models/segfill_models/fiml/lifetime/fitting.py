@@ -34,6 +34,9 @@ def fit(frame: pl.DataFrame, spec: LifetimeSpec, progress: Progress) -> Lifetime
     baselines = choose_baselines(covariates, spans, usable)
     progress(0.1, "fitting")
     full = regress(spec.distribution, spans, covariates, usable, baselines)
+    used = recorded[full.likelihood.rows]
+    if not used.lower.any():
+        raise FitError("The covariates explain away every time above zero. Try fewer of them.")
 
     progress(0.7, "fitting complete cases")
     exact = usable[spans.exact[usable]]
@@ -44,7 +47,6 @@ def fit(frame: pl.DataFrame, spec: LifetimeSpec, progress: Progress) -> Lifetime
     except FitError:
         naive = None
 
-    used = recorded[full.likelihood.rows]
     summary = LifetimeSummary(
         parameters=full.parameters(),
         log_likelihood=-full.mode.loss,
@@ -52,13 +54,7 @@ def fit(frame: pl.DataFrame, spec: LifetimeSpec, progress: Progress) -> Lifetime
         notes=list(_notes(spec, recorded, len(usable), full)),
         distribution=spec.distribution,
         rows=len(frame),
-        censoring=Censoring(
-            exact=int(used.exact.sum()),
-            right_censored=int(used.right_censored.sum()),
-            left_censored=int(used.left_censored.sum()),
-            interval_censored=int(used.interval_censored.sum()),
-            left_out=len(frame) - len(used.lower),
-        ),
+        censoring=_censoring(spans[full.likelihood.rows], len(frame)),
         aic=2 * (full.mode.loss + len(full.mode.point)),
         baselines={name: covariates.categories[name][0][at] for name, at in baselines.items()},
         complete_case=naive.parameters() if naive else [],
@@ -82,6 +78,16 @@ def _without_zeros(spans: Spans, distribution: Distribution) -> Spans:
         instant = shortest * 1e-12
         return Spans(np.where(zero, instant, spans.lower), np.where(zero, instant, spans.upper))
     return Spans(spans.lower, np.where(zero, shortest, spans.upper))
+
+
+def _censoring(used: Spans, rows: int) -> Censoring:
+    return Censoring(
+        exact=int(used.exact.sum()),
+        right_censored=int(used.right_censored.sum()),
+        left_censored=int(used.left_censored.sum()),
+        interval_censored=int(used.interval_censored.sum()),
+        left_out=rows - len(used.lower),
+    )
 
 
 def _only_right_censored(spans: Spans) -> bool:

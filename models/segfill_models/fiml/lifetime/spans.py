@@ -39,7 +39,7 @@ class Spans:
 
     @cached_property
     def left_censored(self) -> Booleans:
-        return self.ended & ~self.exact & (self.lower == 0)
+        return self.ended & ~self.exact & ~self.interval_censored
 
     @cached_property
     def interval_censored(self) -> Booleans:

@@ -26,10 +26,11 @@ class Maximum:
 
 def _degeneracy(covariance: Floats, names: Sequence[str]) -> FitError:
     weakest = np.abs(np.linalg.eigh(covariance).eigenvectors[:, 0])
-    involved = [names[j] for j in np.flatnonzero(weakest > 1e-2 * weakest.max())]
+    involved = [names[j] for j in np.flatnonzero(weakest > 1e-2 * weakest.max()).tolist()]
     return FitError(
         f"The covariance of {listed(involved)} is singular: one of them is a linear combination "
-        "of the others, or too few rows have them together. Leave one out."
+        "of the others, or too few rows have them together. Leave out one that is computed from "
+        "the rest, or the one with the most blanks."
     )
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Filling, Fitted, Parameter, Summary
+from segfill_models.base import Filling, Fitted, Integers, Parameter, Summary
 from segfill_models.fiml.columns import source_column
 from segfill_models.fiml.normal.patterns import Patterns
 from segfill_models.fiml.normal.spec import NormalSpec
@@ -63,7 +63,7 @@ class NormalModel(Fitted):
             estimates[cells] = residuals.take(batch.cells)
             sds[cells] = np.sqrt(spreads.diagonal(axis1=1, axis2=2))[batch.pattern]
 
-        added, gaps = [], {}
+        added, gaps = [], dict[str, tuple[Integers, pl.Series]]()
         for j, name in enumerate(spec.columns):
             rows = np.flatnonzero(blank[:, j])
             gaps[name] = rows, pl.Series(name, self.means[j] + self.sds[j] * estimates[rows, j])

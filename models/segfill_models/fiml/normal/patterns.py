@@ -89,7 +89,8 @@ class Patterns:
         for pattern in np.flatnonzero(large):
             old = slice(self.starts[pattern], self.starts[pattern] + self.sizes[pattern])
             new = slice(result.starts[pattern], result.starts[pattern] + enough)
-            root = np.linalg.qr(np.column_stack([self.weights[old], self.values[old]]), mode="r")
+            rows = np.column_stack([self.weights[old], self.values[old]])
+            root = np.asarray(np.linalg.qr(rows, mode="r"))
             result.weights[new], result.values[new] = root[:, 0], root[:, 1:]
         return result
 

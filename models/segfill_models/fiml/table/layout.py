@@ -73,37 +73,40 @@ class Layout:
     def em(
         self, log_odds: Floats, steps: int, offsets: Floats | float = 0, independent: bool = False
     ) -> tuple[Floats, Floats]:
-        """Cell totals and log odds after EM, with iterative scaling as the odds' M step."""
+        """Cell totals and log odds after EM; `independent` keeps rows and columns so."""
         counts, batch = self.counts, log_odds.shape[1]
         smoothed = counts.complete.reshape(-1, 1) + 0.5 * min(1, counts.complete.mean())
         totals = np.tile(smoothed * counts.total / smoothed.sum(), batch)
         log_odds, reached = log_odds.copy(), np.full(batch, -np.inf)
-        latent = self.latent(totals, log_odds, offsets)
-        for step in range(1, steps + 1):
-            shared_out = ratio(counts.cells.reshape(-1, 1), self.observe @ latent)
-            completed = latent * shared_out[self.seen_as]
-            totals = self._by_pattern(completed).sum(axis=0)
-            if independent:
-                table = totals.reshape(*counts.shape, batch)
-                totals = (table.sum(axis=1)[:, None] * table.sum(axis=0)).reshape(-1, batch)
-                totals /= counts.total
+        for step in range(steps):
             latent = self.latent(totals, log_odds, offsets)
-            for factor, values in zip(self.factors[:2], self.slices, strict=False):
-                change = ratio(factor.T @ completed, factor.T @ latent)
-                log_odds[values] += np.log(np.maximum(change, _FLOOR))
-                log_odds[values] = np.maximum(log_odds[values], np.log(_FLOOR))
-                latent = self.latent(totals, log_odds, offsets)
-            if self.linked:
-                # Matching all pattern totals at once is far quicker than moving gamma alone.
-                fitted = self._by_pattern(latent).sum(axis=1)
-                shortfall = np.log(counts.by_pattern[self.patterns, None] / fitted)
-                log_odds += self._rescaling @ (shortfall[1:] - shortfall[0])
-                latent = self.latent(totals, log_odds, offsets)
             if step % 10 == 0:
                 before, reached = reached, self.log_likelihood(latent)
                 if (reached - before < 1e-9 + 1e-14 * np.abs(reached)).all():
                     break
+            shared_out = ratio(counts.cells.reshape(-1, 1), self.observe @ latent)
+            completed = latent * shared_out[self.seen_as]
+            totals = self._by_pattern(completed).sum(axis=0)
+            self._scale_odds(log_odds, completed, totals, offsets)
+            if independent:
+                table = totals.reshape(*counts.shape, batch)
+                product = table.sum(axis=1)[:, None] * table.sum(axis=0)
+                totals = product.reshape(-1, batch) / counts.total
         return totals, log_odds
+
+    def _scale_odds(
+        self, log_odds: Floats, completed: Floats, totals: Floats, offsets: Floats | float
+    ) -> None:
+        """One round of iterative scaling towards the completed counts, in place."""
+        for factor, values in zip(self.factors[:2], self.slices, strict=False):
+            fitted = self.latent(totals, log_odds, offsets)
+            scaled = np.exp(log_odds[values]) * ratio(factor.T @ completed, factor.T @ fitted)
+            log_odds[values] = np.log(np.clip(scaled, _FLOOR, 1 / _FLOOR))
+        if self.linked:
+            # Matching all pattern totals at once is far quicker than moving gamma alone.
+            fitted = self._by_pattern(self.latent(totals, log_odds, offsets)).sum(axis=1)
+            shortfall = np.log(self.counts.by_pattern[self.patterns, None] / fitted)
+            log_odds += self._rescaling @ (shortfall[1:] - shortfall[0])
 
 
 def _possible_patterns(counts: Counts, linked: bool) -> list[Pattern]:

@@ -5,7 +5,15 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Filling, Fitted, Floats, HypothesisTest, Parameter, Summary
+from segfill_models.base import (
+    Filling,
+    Fitted,
+    Floats,
+    HypothesisTest,
+    Integers,
+    Parameter,
+    Summary,
+)
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import source_column
 from segfill_models.fiml.table.counts import Pattern, ratio
@@ -74,10 +82,10 @@ class TableModel(Fitted):
         """Fills each blank with its most probable level, given the rest of its record."""
         if not self.summary.identification.identified:
             raise SpecError("This model is not identified, so it cannot fill anything in.")
-        rules = self.spec.resolve(frame.columns).label_rules
+        rules = self.spec.model_copy(update={"count": None}).resolve(frame.columns).label_rules
         levels = (self.summary.row_levels, self.summary.column_levels)
         labels = [rule.recode(frame, known) for rule, known in zip(rules, levels, strict=True)]
-        added, gaps = [], {}
+        added, gaps = [], dict[str, tuple[Integers, pl.Series]]()
         for side, rule in enumerate(rules):
             chances = self._chances(side)
             blank, given = ~labels[side].known, labels[1 - side].codes
@@ -96,6 +104,9 @@ class TableModel(Fitted):
     def _chances(self, side: int) -> Floats:
         """Of each hidden level, by the other variable's level and, last, its being blank too."""
         joint = self.joint.mT if side else self.joint
-        alone = joint[Pattern.COLUMN if side else Pattern.ROW]
+        alone, table = joint[Pattern.COLUMN if side else Pattern.ROW], joint.sum(axis=0)
         weights = np.column_stack([alone, joint[Pattern.BOTH].sum(axis=1)])
+        # New records may have a pattern that the fit never met; the table itself then decides.
+        unmet = weights.sum(axis=0) == 0
+        weights[:, unmet] = np.column_stack([table, table.sum(axis=1)])[:, unmet]
         return ratio(weights, weights.sum(axis=0))

@@ -33,7 +33,7 @@ class Surface:
         self._sparse_powers = sparse.csr_array(self.powers.T)
 
     def latent(self, roots: Floats) -> Floats:
-        return np.exp(self.powers @ np.log(_off_zero(roots) ** 2))
+        return np.asarray(np.exp(self.powers @ np.log(_off_zero(roots) ** 2)))
 
     def derivatives(self, roots: Floats) -> tuple[float, Floats, Floats]:
         roots, latent = _off_zero(roots), self.latent(roots)

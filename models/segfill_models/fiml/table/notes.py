@@ -43,6 +43,11 @@ def fit_notes(
             "The independence test is the least significant one when the odds of being missing "
             f"differ between levels by a factor of up to {spec.largest_odds_ratio:g}."
         )
+    if not (counts.complete.any(axis=0).all() and counts.complete.any(axis=1).all()):
+        yield (
+            "Some levels occur in no complete record, so the data say next to nothing about how "
+            "they divide among their cells. Merge them with others, or use the bounds."
+        )
     if counts.complete.mean() < _SPARSE_CELL:
         yield "The table is sparse, so its intervals and p-values are rough."
     if found.deviance_df and chdtrc(found.deviance_df, found.deviance) < _LEVEL:
