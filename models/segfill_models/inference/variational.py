@@ -142,7 +142,9 @@ class Posterior:
 
     def log_likelihood(self) -> float:
         """At the mode."""
-        return float(_potential(self.program, self.whitening.centre, jax.device_put(self.data))[0][1])
+        return float(
+            _potential(self.program, self.whitening.centre, jax.device_put(self.data))[0][1]
+        )
 
     def moved_to(self, data: Any) -> "Posterior":
         """This posterior, shifted to the mode under slightly different data of the same shapes."""

@@ -65,7 +65,13 @@ def assemble(
         parameters += _by_segment("missing_rate", labels.segments, missing_rates(counts, survey))
         odds = np.vstack([survey.odds.mean(axis=0), survey.odds[:_STORED_ODDS]])
     imputed = predictions(
-        frame, spec, labels.segments, unlabelled, survey.probabilities, odds, scorer.inputs.unseen(gaps)
+        frame,
+        spec,
+        labels.segments,
+        unlabelled,
+        survey.probabilities,
+        odds,
+        scorer.inputs.unseen(gaps),
     )
     model = SegmentModel(
         spec=spec,

@@ -23,7 +23,13 @@ _OPERATORS = {
     ">": operator.gt,
 }
 _OPERATOR = re.compile("|".join(_OPERATORS))
-_PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
+_PERIODS = {
+    "day": "%Y-%m-%d",
+    "week": "%G-W%V",
+    "month": "%Y-%m",
+    "quarter": "%Y-Q%q",
+    "year": "%Y",
+}
 
 
 def _parts(condition: str, columns: list[str]) -> tuple[str, str, str]:

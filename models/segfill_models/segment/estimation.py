@@ -37,7 +37,9 @@ class Uncertain:
         return [Estimate(estimate=e, lower=lo, upper=up) for e, lo, up in np.transpose(ends)]
 
 
-def _tilted_sums(probabilities: Floats, amounts: Floats, odds: Floats, codes: Integers | None) -> Floats:
+def _tilted_sums(
+    probabilities: Floats, amounts: Floats, odds: Floats, codes: Integers | None
+) -> Floats:
     """Odds by measures by segments. With `codes`, each row is weighted by its segment's odds."""
     sums = np.zeros((len(odds), len(amounts), probabilities.shape[1]))
     for part in chunks(len(probabilities), max(len(odds), probabilities.shape[1])):
@@ -151,7 +153,9 @@ def imputed_counts(survey: Survey, assumption: Assumption) -> Uncertain:
     """The number of unlabelled rows in each segment, including any that the model has not met."""
     positions = np.arange(len(survey.unlabelled)), np.arange(len(survey.held))
     found = Estimator(survey, assumption).sums(np.ones((1, len(survey.keys))), *positions)
-    return widened(Uncertain(found.estimate[0], found.replicates[:, 0]), len(survey.labels.segments))
+    return widened(
+        Uncertain(found.estimate[0], found.replicates[:, 0]), len(survey.labels.segments)
+    )
 
 
 def widened(found: Uncertain, segments: int) -> Uncertain:

@@ -13,6 +13,7 @@ from segfill_models.records import Array
 from segfill_models.segment.held_out import HeldOut
 from segfill_models.segment.labels import as_text
 from segfill_models.segment.missingness import describe_missingness
+from segfill_models.segment.pool.scorer import PoolScorer
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.regression.forward import RegressionScorer
 from segfill_models.segment.reports import (
@@ -33,7 +34,7 @@ from segfill_models.segment.totals import add_up
 from segfill_models.segment.trade_off import lowest_threshold
 from segfill_models.text import find_column
 
-Scorer = RegressionScorer
+Scorer = Annotated[PoolScorer | RegressionScorer, Field(discriminator="kind")]
 
 
 def predictions(

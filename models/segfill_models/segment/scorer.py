@@ -76,7 +76,7 @@ class Findings:
     held_out_rows: Integers
     held_out_probabilities: Floats
     parameters: list[Parameter]
-    log_likelihood: float
+    log_likelihood: float | None
     diagnostics: Diagnostics
     notes: list[str]
     left_out: list[LeftOut]

@@ -13,7 +13,9 @@ _DRAWS = 200
 _MOST_LABEL_DRAWS = 10_000_000
 
 
-def _f1(hits: Floats | Integers, support: Floats | Integers, predicted: Floats | Integers) -> Floats:
+def _f1(
+    hits: Floats | Integers, support: Floats | Integers, predicted: Floats | Integers
+) -> Floats:
     return np.asarray(2 * hits / np.maximum(support + predicted, 1e-300))
 
 
@@ -29,7 +31,9 @@ def sampled_f1(
         others[modelled, actual[modelled]] = 0
         # Only the draws that miss need a label looked up, and with a good model they are few.
         chance = others.sum(axis=1, dtype=np.float32)[:, None]
-        rows, draw = np.divmod(np.flatnonzero(rng.random((len(others), draws), np.float32) < chance), draws)
+        rows, draw = np.divmod(
+            np.flatnonzero(rng.random((len(others), draws), np.float32) < chance), draws
+        )
         labels = invert(others + 1e-300, rows, rng.random(len(rows)))
         missed += np.bincount(draw * segments + actual[rows], minlength=len(missed))
         mistaken += np.bincount(draw * segments + labels, minlength=len(missed))
@@ -93,7 +97,10 @@ def score(
         for count in (hits, support + predicted - 2 * hits)
     )
     cells, cell_rows = np.unique(codes.astype(np.int64) * size + best, return_counts=True)
-    macro, macro_draws = f1[present].mean(), _macro_f1_draws(cells, cell_rows / inflation, size, rng)
+    macro, macro_draws = (
+        f1[present].mean(),
+        _macro_f1_draws(cells, cell_rows / inflation, size, rng),
+    )
     sampled = sampled_f1(probabilities, codes, size, rng)
     sampled_macro = sampled[:, present].mean(axis=1, keepdims=True)
 

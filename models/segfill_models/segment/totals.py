@@ -50,7 +50,9 @@ def _estimated(found: Uncertain, recorded: Floats | float) -> list[EstimatedAmou
     sums = Uncertain(estimate[1], replicates[:, 1]).estimates()
     centre = estimate[1] / np.maximum(estimate[2], 1e-300)
     # A replicate with less than one row has no mean of its own.
-    ratios = np.where(replicates[:, 2] >= 1, replicates[:, 1] / np.maximum(replicates[:, 2], 1), centre)
+    ratios = np.where(
+        replicates[:, 2] >= 1, replicates[:, 1] / np.maximum(replicates[:, 2], 1), centre
+    )
     means = Uncertain(centre, ratios).estimates()
     return [
         EstimatedAmounts(count=count, sum=total, mean=mean if present > 0.5 else None)

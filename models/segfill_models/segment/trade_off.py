@@ -29,7 +29,9 @@ def trade_off(survey: Survey, assumption: Assumption, confidence: Floats) -> lis
     held = survey.under(assumption, survey.held_probabilities)
     sureness, right = held.max(axis=1), held.argmax(axis=1) == survey.held_codes
     weights = survey.weights(assumption)
-    mass, hits, squares = (_at_or_above(sureness, w) for w in (weights, weights * right, weights**2))
+    mass, hits, squares = (
+        _at_or_above(sureness, w) for w in (weights, weights * right, weights**2)
+    )
     groups = None if survey.groups is None else survey.groups[survey.held]
     support = mass**2 / np.maximum(squares, 1e-300) / design_effect(right - sureness, groups)
     precision = np.minimum(hits / np.maximum(mass, 1e-300), 1)

@@ -163,5 +163,7 @@ def sites(xp: ModuleType, point: Any, at: Pilot) -> tuple[dict[str, Any], Any]:
 
     found |= {"coef": coef @ at.axes.T, "levels": levels, "theta": xp.exp(log_theta)}
     found |= {"intercept": intercept, "effect": means - intercept}
-    log_jacobian = sum(value.sum(axis=-1) for value in logs.values()) + theta_jacobian + skew_jacobian
+    log_jacobian = (
+        sum(value.sum(axis=-1) for value in logs.values()) + theta_jacobian + skew_jacobian
+    )
     return found, log_jacobian + coef_jacobian + means_jacobian + levels_jacobian

@@ -86,7 +86,9 @@ class Regression:
         affordable = _PREDICTION_WORK // (len(encoded) * segments) // 2 * 2
         self._averaged = 1 if settled or affordable < 8 else min(affordable, 32)
 
-    def scorer(self, without: Integers | None = None) -> RegressionScorer:
+    def scorer(
+        self, without: Integers | None = None, draws: int = _STORED_DRAWS
+    ) -> RegressionScorer:
         """The scorer of the whole fit, or of one that never saw the rows in `without`."""
         posterior, segments = self.posterior, len(self._labels.segments)
         if without is not None:
@@ -95,12 +97,12 @@ class Regression:
             size = len(posterior.data.labelled.weight)
             labelled = collapse(self._rows, codes, self._observed, segments, size)
             posterior = posterior.moved_to(posterior.data._replace(labelled=labelled))
-        sites = posterior.draws(_STORED_DRAWS, self._seed)
+        sites = posterior.draws(draws, self._seed)
         return RegressionScorer(
             inputs=self._inputs,
             segment_count=segments,
             indicated=self._indicated,
-            averaged=self._averaged,
+            averaged=self._averaged if self._averaged <= draws else 1,
             draws=Draws(
                 means=sites["intercept"] + sites["effect"],
                 coef=sites["coef"],

@@ -1,0 +1,1 @@
+"""The evidence pool: several cross-fitted classifiers, weighted by a Bayesian model."""

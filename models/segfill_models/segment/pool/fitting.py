@@ -1,0 +1,175 @@
+"""Fits the pool: chooses columns and folds, learns the evidence, then weighs it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from segfill_models.base import Floats, Integers, Progress
+from segfill_models.inference.draws import parameters
+from segfill_models.segment.assembly import assemble
+from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
+from segfill_models.segment.labels import Labels
+from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.pool.features import Ranking, features
+from segfill_models.segment.pool.groups import assign_folds, find_group, learn_siblings
+from segfill_models.segment.pool.learners.training import Training
+from segfill_models.segment.pool.panel import HeldOutEvidence, held_out_evidence, learn_sources
+from segfill_models.segment.pool.program import Pooling
+from segfill_models.segment.pool.scorer import PoolScorer, pooled
+from segfill_models.segment.pool.screening import choose_columns, learn_inputs, scarce_giveaways
+from segfill_models.segment.pool.sources.outcome import Outcome
+from segfill_models.segment.regression.fitting import Regression
+from segfill_models.segment.reports import LeftOut
+from segfill_models.segment.scorer import Findings, softmax
+from segfill_models.segment.scores import design_effect
+from segfill_models.segment.specs import Priors, SegmentSpec
+from segfill_models.segment.survey import group_numbers
+
+_DRAWS = 400
+_POOLING_FOLDS = 4
+_HOPELESS = 0.97  # A column hidden in more of the rows than this is left out.
+
+
+@dataclass(frozen=True)
+class Columns:
+    predictors: Inputs
+    encoded: Encoded
+    group: str | None
+    hidden: dict[str, float]
+    """The share of labelled rows in which to hide each of some predictors."""
+    left_out: list[LeftOut]
+
+
+def _columns(frame: pl.DataFrame, spec: SegmentSpec, labels: Labels) -> Columns:
+    names, left_out = choose_columns(frame, spec, labels)
+    inputs = learn_inputs(frame, names)
+    encoded = inputs.encode(frame)
+    group = spec.group or find_group(inputs, encoded, labels, spec.outcome)
+    hidden = scarce_giveaways(inputs, encoded, labels)
+    hidden = {name: share for name, share in hidden.items() if name not in (group, spec.outcome)}
+    hopeless = [name for name, share in hidden.items() if share > _HOPELESS]
+    reason = "it gives the label away, but is blank or new where the label is missing"
+    left_out += [LeftOut(column=name, reason=reason) for name in hopeless]
+    if hopeless or group in names:
+        inputs = learn_inputs(frame, [name for name in names if name not in (group, *hopeless)])
+        encoded = inputs.encode(frame)
+    hidden = {name: share for name, share in hidden.items() if name not in hopeless}
+    return Columns(inputs, encoded, group, hidden, left_out)
+
+
+def _with_hidden(columns: Columns, order: Integers) -> Encoded:
+    """The predictors, with each giveaway blanked in its share of the shuffled labelled rows."""
+    if not columns.hidden:
+        return columns.encoded
+    inputs, encoded = columns.predictors, columns.encoded
+    numbers, codes = encoded.numbers.copy(), encoded.codes.copy()
+    blanks = [np.nan] * len(numbers) + [category.blank for category in inputs.categories]
+    spread = np.arange(len(order)) * (5**0.5 - 1) / 2 % 1  # Even over any stretch, so over folds.
+    for name, values, blank in zip(inputs.row_names, [*numbers, *codes], blanks, strict=True):
+        values[order[spread < columns.hidden.get(name, 0)]] = blank
+    return Encoded(numbers, codes)
+
+
+def _cross_fitted(pooling: Pooling, held: HeldOutEvidence, units: Integers) -> Floats:
+    """Probabilities for which neither the evidence nor its weights saw the row's label."""
+    found = np.empty_like(held.log_base_rates)
+    parts = np.unique(units, return_inverse=True)[1] % _POOLING_FOLDS
+    for part in np.unique(parts):
+        rows = parts == part
+        weights, offsets = (d.mean(axis=0) for d in pooling.without_rows(rows).draws(2, 0))
+        baseline = held.log_base_rates[rows] + offsets
+        found[rows] = softmax(pooled(np, weights, baseline, held.evidence[:, rows]))
+    return found
+
+
+def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentModel:
+    labels = spec.label_rule.read(frame)
+    columns = _columns(frame, spec, labels)
+    inputs, encoded, segments = columns.predictors, columns.encoded, len(labels.segments)
+    if columns.group is not None:
+        group = CategoryInput.learn(frame[columns.group], exact=True)
+        inputs = Inputs(numbers=inputs.numbers, categories=[*inputs.categories, group])
+        encoded = Encoded(
+            encoded.numbers, np.vstack([encoded.codes, group.encode(frame[group.name])])
+        )
+    keys = encoded.keys(labels.codes, spec.seed)
+    order = np.flatnonzero(labels.known)
+    order = order[np.argsort(keys[order])]
+    units = np.arange(len(order))
+    if columns.group is not None:
+        units = group_numbers(frame[columns.group])[order]
+
+    progress(0.1, "learning the evidence")
+    visible = _with_hidden(columns, order)
+    labelled = visible[order]
+    rankings = [Ranking.learn(numbers) for numbers in labelled.numbers]
+    training = Training(
+        rows=features(rankings, labelled),
+        names=columns.predictors.row_names,
+        level_counts=[len(category.levels) for category in columns.predictors.categories],
+        labels=labels.codes[order],
+        segments=segments,
+        fold=assign_folds(units, segments),
+        seed=spec.seed,
+    )
+    folds = range(len(training.base_rates))
+    sources = learn_sources(training, progress)
+    if spec.outcome is not None:
+        progress(0.6, "fitting the regression")
+        regression = Regression(
+            columns.predictors, visible, labels, Priors(), spec.missingness, spec.seed
+        )
+        members = [regression.scorer(order[training.fold == fold], draws=2) for fold in folds]
+        sources.append(Outcome(channels=["regression"], members=members))
+
+    progress(0.75, "weighing the evidence")
+    held = held_out_evidence(sources, training, folds)
+    own = np.arange(len(held.rows)), held.labels
+    together = None if columns.group is None else units[held.rows]
+    inflation = design_effect(held.evidence.sum(axis=0)[own], together)
+    pooling = held.pooling(inflation, spec.seed)
+    weights, offsets = pooling.draws(_DRAWS, spec.seed)
+    probabilities = _cross_fitted(pooling, held, units[held.rows])
+    notes = [
+        f"{name!r} tells much about the label but is often blank or new where the label is "
+        f"missing, so it was hidden in {share:.0%} of the labelled rows, to make them comparable."
+        for name, share in columns.hidden.items()
+    ]
+    if np.log(probabilities[own] + 1e-9).sum() <= held.log_base_rates[own].sum():
+        notes.append("No evidence beat the base rates on held-out rows, so none is used.")
+        sources, weights, probabilities = [], weights[:, :0], np.exp(held.log_base_rates)
+        offsets = offsets - offsets.mean(axis=0)
+
+    siblings = None
+    if columns.group is not None:
+        siblings, probabilities = learn_siblings(
+            encoded.codes[-1], group, labels, order[held.rows], probabilities, training.rng(0, 2)
+        )
+        notes.append(
+            f"Rows with the same {group.name!r} were held out together, and a labelled row "
+            "informs the others of its group."
+        )
+    scorer = PoolScorer(
+        inputs=inputs,
+        segment_count=segments,
+        group=columns.group,
+        cohesion=0 if siblings is None else 1 / (1 + siblings.strength),
+        rankings=rankings,
+        sources=sources,
+        base_rates=training.base_rates,
+        weights=weights,
+        offsets=offsets,
+        siblings=siblings,
+    )
+    findings = Findings(
+        held_out_rows=order[held.rows],
+        held_out_probabilities=probabilities,
+        parameters=parameters([f"weight[{c}]" for s in sources for c in s.channels], weights),
+        log_likelihood=None,
+        diagnostics=pooling.posterior.diagnostics,
+        notes=notes,
+        left_out=columns.left_out,
+    )
+    progress(0.85, "evaluating")
+    return assemble(frame, spec, labels, encoded, keys, scorer, findings)
