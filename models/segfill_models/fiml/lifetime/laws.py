@@ -74,7 +74,7 @@ class Gumbel(Law):
     def log_above(self, w: Floats, tilt: float = 0) -> Floats:
         hazard = self._hazard(w)
         if not tilt:
-            return np.negative(hazard)
+            return np.asarray(-hazard)
         # The incomplete gamma function underflows far out, where its expansion takes over.
         series = np.log1p(tilt / hazard * (1 + (tilt - 1) / hazard))
         far = tilt * np.log(hazard) - hazard + series - gammaln(1 + tilt)

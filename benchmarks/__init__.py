@@ -1,0 +1,1 @@
+"""Measurements of segfill beside its peers. Run them with `make bench`."""

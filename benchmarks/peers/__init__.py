@@ -1,0 +1,1 @@
+"""Ways to fit the reference case. Each module has `fit(case, folder)`, giving an `Answer`."""
