@@ -7,7 +7,16 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from segfill import web
-from segfill.api import datasets, errors, fits, models, operations, probabilities, results
+from segfill.api import (
+    datasets,
+    errors,
+    fits,
+    models,
+    operations,
+    probabilities,
+    results,
+    selection,
+)
 from segfill.api.gate import Gate
 from segfill.api.metrics import Metrics
 from segfill.api.waiting import Waiter
@@ -33,6 +42,7 @@ _ROUTERS = (
     results.of_fit,
     models.router,
     results.of_model,
+    selection.router,
 )
 
 
@@ -71,6 +81,7 @@ def bare_app() -> FastAPI:
             router, responses=errors.problems(400, 401, 403, 404, 409, 413, 422, 503)
         )
     app.include_router(operations.router)
+    app.include_router(web.router)
     app.include_router(web.router)
     errors.replace_default_handlers(app)
     return app

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
+from pydantic import Field
 
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
@@ -36,7 +37,7 @@ class UploadQuery(KeyedQuery):
 
 
 class UpsertQuery(KeyedQuery):
-    delete: list[str] = []
+    delete: list[str] = Field(default=[])
     """Ids of rows to delete."""
 
 

@@ -46,7 +46,7 @@ class ScoredRecord(Resource):
     probabilities: list[float] | None = None
     """In the order of `segments`. Absent when `top` is asked for."""
     top: list[Candidate] | None = None
-    unseen: list[str] = []
+    unseen: list[str] = Field(default=[])
     """Columns in which the record has a value that the fit never saw."""
 
 

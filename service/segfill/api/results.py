@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import polars as pl
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict
 
 from segfill.api.downloads import download, file_formats
@@ -14,6 +15,7 @@ from segfill.tables import Format
 from segfill.web import REPORT_POLICY
 from segfill_models.kinds import AnySummary
 from segfill_models.segment.changes import Changes
+from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.reports import (
     Evaluation,
     FillOptions,
@@ -113,6 +115,18 @@ def get_report(backend: BackendDep, fit_id: FitId) -> Response:
     return Response(
         page, headers={"Content-Security-Policy": REPORT_POLICY}, media_type="text/html"
     )
+
+
+@of_fit.get("/report", response_class=HTMLResponse)
+def get_report(backend: BackendDep, fit_id: FitId) -> HTMLResponse:
+    """One self-contained HTML page about the fit."""
+    from segfill.web.report import render_report  # Its plotting library is slow to load.
+
+    applied = Applied.to_own_table(backend, fit_id)
+    model = applied.loaded.model
+    imputed = applied.imputed if isinstance(model, SegmentModel) else None
+    page = render_report(model, applied.frame, imputed)
+    return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
 
 
 @of_model.get("/filled", response_class=Response, responses=_ANY_FILE)

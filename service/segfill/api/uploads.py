@@ -22,7 +22,7 @@ class ReadQuery(ReadOptions):
 
     model_config = ConfigDict(defer_build=False)
 
-    types: list[TypeOverride] = []  # type: ignore[assignment]
+    types: list[TypeOverride] = Field(default=[])  # type: ignore[assignment]
     """Columns whose type is not to be guessed, each as in `Zip:category`."""
 
     def options(self) -> ReadOptions:

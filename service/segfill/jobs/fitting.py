@@ -68,21 +68,22 @@ def _carry_out(backend: Backend, attempt: Attempt, progress: Progress) -> None:
     database = backend.database
     try:
         result, quality = _fit(backend, attempt, progress)
-        outlasting_outages(lambda: attempts.succeed(database, attempt, result, quality))
+        outlasting_outages(
+            lambda: attempts.succeed(database, attempt, result, quality), full_disk=False
+        )
     except Exception as error:
         outlasting_outages(functools.partial(attempts.fail, database, attempt, problem_for(error)))
 
 
 def serve(pipe: Connection) -> None:
     """Carries out one attempt after another, until the worker goes away."""
+    logs.configure("warning")
     segfill_models.warm_up()
     with contextlib.suppress(EOFError, ConnectionError):
         backend = None
         while True:
             settings, attempt = pipe.recv()
-            if backend is None:
-                logs.configure(settings.log_level)
-                backend = Backend(settings)
+            backend = backend or Backend(settings)
             with logs.tagged(fit_id=attempt.fit_id):
                 _carry_out(backend, attempt, lambda done, stage: pipe.send((float(done), stage)))
             pipe.send(DONE)

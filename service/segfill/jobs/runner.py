@@ -1,6 +1,7 @@
 """Sees one fit through: hands it to the compute process, and watches its limits."""
 
 import contextlib
+import functools
 import logging
 import threading
 import time
@@ -10,6 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from segfill.errors import Problem
 from segfill.jobs.compute import DONE, ComputeProcess, Progress
+from segfill.problems import problem_for
 from segfill.services import attempts
 from segfill.services.attempts import Attempt
 from segfill.services.backend import Backend
@@ -32,8 +34,10 @@ class FitRunner:
         cause = "its worker was lost"
         while attempt := outlasting_outages(lambda: attempts.begin(self._database, fit_id)):
             if attempt.number > self._settings.fit_attempts:
-                tries = self._settings.fit_attempts
-                self._fail(attempt, 500, f"Gave up after {tries} attempts; in the last, {cause}.")
+                log.warning("giving up on the fit")
+                outlasting_outages(
+                    functools.partial(attempts.give_up, self._database, attempt, cause)
+                )
                 return
             self._attempt, started = attempt, time.monotonic()
             log.info("fit started", extra={"attempt": attempt.number})
@@ -47,6 +51,8 @@ class FitRunner:
                 code = self._replace_compute()
                 log.warning("compute process died", extra={"exit_code": code})
                 cause = f"its process ended with code {code}, most likely for lack of memory"
+            except Exception as error:
+                self._fail(attempt, problem_for(error))  # Or it would stay `running` for ever.
             if not still_ours():
                 return
 
@@ -88,14 +94,14 @@ class FitRunner:
             limit = f"memory limit of {settings.fit_memory.human_readable()} (SEGFILL_FIT_MEMORY)"
         else:
             return False
-        with self._handling_compute:
-            self._compute.kill()
-        self._fail(attempt, 422, f"The fit passed its {limit}. Use less data, or raise the limit.")
+        log.warning(f"the fit passed its {limit}")
+        detail = f"The fit passed its {limit}. Use less data, or raise the limit."
+        self._fail(attempt, Problem.of(422, detail))
         return True
 
-    def _fail(self, attempt: Attempt, status: int, detail: str) -> None:
-        log.warning("fit failed", extra={"detail": detail})
-        problem = Problem.of(status, detail)
+    def _fail(self, attempt: Attempt, problem: Problem) -> None:
+        with self._handling_compute:
+            self._compute.kill()
         outlasting_outages(lambda: attempts.fail(self._database, attempt, problem))
 
     def _recycle_if_worn(self) -> None:

@@ -83,6 +83,15 @@ def mark_failed(session: Session, fit: Fit, problem: Problem) -> None:
     promotion.settle(session, fit)
 
 
+def give_up(database: Database, attempt: Attempt, cause: str) -> None:
+    """Fails the fit in place of starting this attempt, which is one too many."""
+    with _holding(database, attempt) as (session, fit):
+        if fit:
+            fit.attempts -= 1
+            detail = f"Gave up after {fit.attempts} attempts. In the last, {cause}."
+            mark_failed(session, fit, Problem.of(500, detail))
+
+
 def fail(database: Database, attempt: Attempt, problem: Problem) -> None:
     with _holding(database, attempt) as (session, fit):
         if fit:

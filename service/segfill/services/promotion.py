@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from segfill.errors import InvalidError
 from segfill.services.backend import Backend
-from segfill.services.review import Quality, Review, Skill, compare, held
+from segfill.services.review import Quality, Review, Skill, compare, held, promoted
 from segfill.store import datasets, fits, models
 from segfill.store.schema import UNFINISHED, CurrentFit, Fit, NamedModel, Status, now
 
@@ -13,7 +13,7 @@ def _skill(fit: Fit) -> Skill | None:
     return Quality.model_validate(fit.quality).skill
 
 
-def _review(model: NamedModel, fit: Fit, number: int, history: list[Fit]) -> Review:
+def review(model: NamedModel, fit: Fit, history: list[Fit]) -> Review:
     current = model.current
     if fit.status != Status.SUCCEEDED:
         return held("The refit failed.")
@@ -22,16 +22,16 @@ def _review(model: NamedModel, fit: Fit, number: int, history: list[Fit]) -> Rev
     if fit.spec != model.spec:
         return held("The model's spec changed while the refit was under way.")
     if current is None:
-        return Review(promoted=True, reason="It is the model's first fit.")
+        return promoted("It is the model's first fit.")
     if current.pinned:
         return held("The current fit is pinned.")
-    if number <= current.outranks:
+    if (fit.refit_number or 0) <= current.outranks:
         return held("A newer fit became current first.")
     if fit.spec != current.fit.spec:
-        return Review(promoted=True, reason="The spec changed, so the baseline starts afresh.")
+        return promoted("The spec changed, so the baseline starts afresh.")
     new, standard = _skill(fit), _skill(current.fit)
     if new is None or standard is None:
-        return Review(promoted=True, reason="The refit converged.")
+        return promoted("The refit converged.")
     recent = [
         skill
         for earlier in history
@@ -66,12 +66,12 @@ def settle(session: Session, fit: Fit) -> None:
         return
     model = models.get(session, fit.model_name)
     history = models.refits(session, model.name)
-    review = _review(model, fit, number, history)
-    fit.review = review.model_dump()
-    if review.promoted:
+    verdict = review(model, fit, history)
+    fit.review = verdict.model_dump()
+    if verdict.promoted:
         before = model.current
         baseline = before.baseline_from if before and before.fit.spec == fit.spec else number
-        reason = " ".join([review.reason, *review.warnings])
+        reason = " ".join([verdict.reason, *verdict.warnings])
         _make_current(model, fit, reason, outranks=number, baseline_from=baseline, pinned=False)
     _prune(session, model, history, fit)
 

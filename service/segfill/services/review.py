@@ -49,11 +49,15 @@ class Review(Record):
 
     promoted: bool
     reason: str
-    warnings: list[str] = []
+    warnings: list[str]
+
+
+def promoted(reason: str, *warnings: str) -> Review:
+    return Review(promoted=True, reason=reason, warnings=list(warnings))
 
 
 def held(reason: str) -> Review:
-    return Review(promoted=False, reason=reason)
+    return Review(promoted=False, reason=reason, warnings=[])
 
 
 def compare(new: Skill, current: Skill, recent: Sequence[Skill]) -> Review:
@@ -70,4 +74,4 @@ def compare(new: Skill, current: Skill, recent: Sequence[Skill]) -> Review:
         warnings.append(
             f"Skill has declined to {new.estimate:.3f} from a recent best of {best.estimate:.3f}."
         )
-    return Review(promoted=True, reason=f"Skill held up, going {change}.", warnings=warnings)
+    return promoted(f"Skill held up, going {change}.", *warnings)

@@ -4,6 +4,7 @@ import base64
 import json
 import logging
 import secrets
+import ssl
 
 import httpx
 import standardwebhooks
@@ -24,7 +25,9 @@ class Webhook(Record):
 
     url: str = Field(max_length=2000, examples=["https://hooks.example.com/segfill"])
     """Its host must be one that the operator has listed."""
-    secret: str | None = Field(None, pattern=r"^whsec_([A-Za-z0-9+/]{4}){8,21}[A-Za-z0-9+/=]{0,4}$")
+    secret: str | None = Field(
+        None, pattern=r"^whsec_([A-Za-z0-9+/]{4}){8,21}([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?$"
+    )
     """The signing secret. If you give none, one is made. Only the reply to `PUT` shows it."""
 
 
@@ -82,10 +85,13 @@ def _post(webhook: Webhook, fit: Fit) -> int:
         "webhook-timestamp": str(int(sent.timestamp())),
         "webhook-signature": signature,
     }
-    # Streamed, so that the receiver's reply is never read into memory.
-    with httpx.stream(
-        "POST", webhook.url, content=body, headers=headers, timeout=15, follow_redirects=False
-    ) as reply:
+    # The system's certificates, but no proxy. Streamed, so that the reply is never read.
+    with (
+        httpx.Client(verify=ssl.create_default_context(), trust_env=False, timeout=15) as client,
+        client.stream(
+            "POST", webhook.url, content=body, headers=headers, follow_redirects=False
+        ) as reply,
+    ):
         return reply.status_code
 
 

@@ -18,4 +18,4 @@ def put(session: Session, table: Chunks, content: bytes, **owner: object) -> Non
 def get(session: Session, table: Chunks, **owner: object) -> bytes:
     """The whole file, or nothing if its owner has been deleted."""
     pieces = session.execute(sa.select(table.position, table.data).filter_by(**owner))
-    return b"".join(data for _, data in sorted(pieces.tuples()))
+    return b"".join(data for _, data in sorted(pieces))

@@ -111,13 +111,16 @@ def is_unavailable(error: BaseException) -> bool:
     return isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
 
 
-def outlasting_outages(work: Callable[[], T], pause: float = 0.5) -> T:
-    """Repeats `work` until the database is there for it, so `work` must be safe to repeat."""
+def outlasting_outages(work: Callable[[], T], pause: float = 0.5, *, full_disk: bool = True) -> T:
+    """Repeats `work` until the database is there for it, so `work` must be safe to repeat.
+
+    `full_disk` says whether to wait for room as well.
+    """
     while True:
         try:
             return work()
         except sa.exc.SQLAlchemyError as error:
-            if not is_unavailable(error):
+            if not (is_unavailable(error) or (full_disk and is_storage_full(error))):
                 raise
             log.warning("waiting for the database", exc_info=error)
             time.sleep(pause)

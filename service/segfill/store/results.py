@@ -82,7 +82,7 @@ def read_imputed(
     )
     if count is not None:
         query = query.where(ImputationChunk.start < start + count)
-    found = sorted(session.execute(query).tuples())
+    found = sorted(session.execute(query))
     if not found:
         raise NotFoundError("such page of fit", fit_id)
     records = pl.concat(pl.read_ipc(packed) for _, packed in found)

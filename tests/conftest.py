@@ -1,0 +1,60 @@
+"""Real servers and databases, each started once for all the tests that can share it."""
+
+import pytest
+from benchmarks.postgres import cluster, find_programs
+from benchmarks.server import serve
+
+SHARED_SETTINGS = {
+    "heartbeat_seconds": 1,
+    "webhook_hosts": "127.0.0.1",
+    "webhook_retry_seconds": 0.1,
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("no_skips"):
+        report.outcome, report.longrepr = "failed", f"--no-skips forbids this: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres_programs():
+    return find_programs() or pytest.skip("Postgres is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_programs):
+    with cluster(postgres_programs) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def sqlite_server():
+    with serve(**SHARED_SETTINGS) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def postgres_server(postgres):
+    with serve(database_url=postgres.new_database(), **SHARED_SETTINGS) as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def server(request):
+    """A shared server with one worker, on each database in turn."""
+    return request.getfixturevalue(f"{request.param}_server")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def storage(request, tmp_path):
+    """Settings for an empty database of each kind in turn."""
+    if request.param == "sqlite":
+        return {"data_dir": tmp_path / "data"}
+    return {"database_url": request.getfixturevalue("postgres").new_database()}
