@@ -5,7 +5,7 @@ import logging
 
 from sqlalchemy import exc
 
-from segfill.errors import FieldFault, Problem, ServiceError
+from segfill.errors import Problem, ServiceError
 from segfill.store.database import is_storage_full, is_unavailable
 from segfill.tables import TableError, TooLarge
 from segfill_models import FitError, SpecError
@@ -22,9 +22,6 @@ def problem_for(error: Exception) -> Problem:
             return Problem.of(error.status, str(error))
         case TooLarge():
             return Problem.of(413, str(error))
-        case SpecError(field=str(field)):
-            fault = FieldFault(detail=str(error), pointer=f"#/spec/{field}")
-            return Problem.of(422, str(error), [fault])
         case TableError() | SpecError() | FitError():
             return Problem.of(422, str(error))
         case exc.IntegrityError():

@@ -82,7 +82,6 @@ def bare_app() -> FastAPI:
         )
     app.include_router(operations.router)
     app.include_router(web.router)
-    app.include_router(web.router)
     errors.replace_default_handlers(app)
     return app
 

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 from segfill.errors import FieldFault, Problem
 from segfill.problems import problem_for
+from segfill_models import SpecError
 from segfill_models.kinds import FITTERS
 
 MEDIA_TYPE = "application/problem+json"
@@ -54,7 +55,7 @@ def _fault(error: dict[str, Any]) -> FieldFault:
     return FieldFault(detail=detail, pointer=f"#{steps}")
 
 
-def _problem(error: Exception) -> Problem:
+def _problem(error: Exception, method: str) -> Problem:
     if isinstance(error, RequestValidationError):
         faults = [_fault(fault) for fault in error.errors()[:20]]
         places = [(fault.parameter or fault.pointer or "").strip("#/") for fault in faults]
@@ -65,11 +66,17 @@ def _problem(error: Exception) -> Problem:
         return Problem.of(422, " ".join(sentences), faults)
     if isinstance(error, HTTPException):
         return Problem.of(error.status_code, error.detail)
-    return problem_for(error)
+    problem = problem_for(error)
+    if isinstance(error, SpecError) and error.field:
+        place = (
+            {"parameter": error.field} if method == "GET" else {"pointer": f"#/spec/{error.field}"}
+        )
+        problem.errors.append(FieldFault(detail=problem.detail, **place))
+    return problem
 
 
-def render(error: Exception) -> Response:
-    problem = _problem(error)
+def render(error: Exception, method: str) -> Response:
+    problem = _problem(error, method)
     headers = {**_HEADERS.get(problem.status, {}), **(getattr(error, "headers", None) or {})}
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
 
@@ -77,8 +84,8 @@ def render(error: Exception) -> Response:
 def replace_default_handlers(app: FastAPI) -> None:
     """Every other exception rises to `Gate`, which renders it in the same way."""
 
-    async def handle(_request: Request, error: Exception) -> Response:
-        return render(error)
+    async def handle(request: Request, error: Exception) -> Response:
+        return render(error, request.method)
 
     app.add_exception_handler(HTTPException, handle)
     app.add_exception_handler(RequestValidationError, handle)

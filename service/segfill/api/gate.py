@@ -54,7 +54,7 @@ class Gate:
             except Exception as error:
                 if status is not None:
                     raise  # Too late for a problem document; the server cuts the reply short.
-                await errors.render(error)(scope, receive, send_tagged)
+                await errors.render(error, scope["method"])(scope, receive, send_tagged)
             finally:
                 self._record(scope, status or _CLIENT_LEFT, time.perf_counter() - started)
 

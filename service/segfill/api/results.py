@@ -99,27 +99,12 @@ def get_totals(
 def get_missingness(backend: BackendDep, fit_id: FitId) -> MissingnessReport:
     """Why labels may be missing, and how much the shares depend on that."""
     applied = Applied.to_own_table(backend, fit_id)
-    frame = applied.given.frame(backend, whole=True)
-    return applied.loaded.segment_model.missingness(frame, applied.imputed)
-
-
-@of_fit.get("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
-def get_report(backend: BackendDep, fit_id: FitId) -> Response:
-    """The verdict and its plots, as one self-contained HTML file."""
-    from segfill.web.report import render_report  # Matplotlib is slow to load.
-
-    applied = Applied.to_own_table(backend, fit_id)
-    model = applied.loaded.model
-    imputed = applied.imputed if model.family == "segment" else None
-    page = render_report(model, applied.frame, imputed)
-    return Response(
-        page, headers={"Content-Security-Policy": REPORT_POLICY}, media_type="text/html"
-    )
+    return applied.loaded.segment_model.missingness(applied.frame, applied.imputed)
 
 
 @of_fit.get("/report", response_class=HTMLResponse)
 def get_report(backend: BackendDep, fit_id: FitId) -> HTMLResponse:
-    """One self-contained HTML page about the fit."""
+    """The verdict and its plots, as one self-contained HTML file."""
     from segfill.web.report import render_report  # Its plotting library is slow to load.
 
     applied = Applied.to_own_table(backend, fit_id)
