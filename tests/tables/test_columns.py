@@ -199,6 +199,14 @@ def test_json_numbers_and_nulls_need_no_convention(training):
     assert frame.dtypes == [pl.Float64, pl.String, pl.Datetime]
 
 
+def test_new_rows_are_not_guessed_at_where_the_training_column_was_silent():
+    like = read_table(file_of({"Due": ["2026-04-21"], "Qty": ["7"], "Price": ["2,5"]}))[0].reading
+    frame = read_records([{"Due": "22/04/2026", "Qty": "1.200"}], like).frame()
+    assert frame.rows() == [(datetime(2026, 4, 22), 1200)]
+    with pytest.raises(TableError, match="day_first"):
+        read_records([{"Due": "01/02/2026"}], like)
+
+
 def test_a_new_value_that_cannot_be_read_is_refused(training):
     with pytest.raises(TableError, match="'Amount': 'lots' in row 1 is not a number"):
         read_records([{"Amount": 1}, {"Amount": "lots"}], training)

@@ -74,6 +74,8 @@ SKIPPED = {
     "footer": (CLEAN + "\nPipeline\nCopyright 2026, Example Co\nInternal\n", "3 footer lines"),
     "padded footer": (CLEAN + ",,,\nAll of the open deals,,,\nExample Co,,,\n", "2 footer lines"),
     "footer with no gap": (CLEAN + "Source: CRM,,,\n", "footer line"),
+    "footer under another column": (CLEAN + "\n,,Open deals,\n,,Source: CRM,\n", "2 footer lines"),
+    "ruled off": ("```\n" + CLEAN + "```\n", "footer line"),
     "row count": (CLEAN + "(4 rows)\n", "footer line"),
     "total": (CLEAN + "Total,1330.75,,\n", "total row: line 6"),
     "total that does not add up": (CLEAN + "TOTAL,9,,\n", "total row"),
@@ -83,6 +85,9 @@ SKIPPED = {
     ),
     "total in japanese": (CLEAN + "合計,1330.75,,\n", "total row"),
     "subtotal": (amid("Subtotal,1500.5,,\n"), "total row: line 4"),
+    "total and average": (CLEAN + "Total,1330.75,4 records,\nAverage,332.69,,\n", "2 total rows"),
+    "total of the group above": (amid(",300,EMEA Total,\n"), "total row: line 4"),
+    "title as full as the header": ("Deals,Q1,Draft,Sales\n\n" + CLEAN, "title line"),
     "a group's total": (amid("West Total,1500.5,,\n"), "total row: line 4"),
 }
 
@@ -156,6 +161,14 @@ def test_quotes_and_line_breaks_inside_cells_survive():
 
 def test_an_unnamed_index_column_is_named():
     assert read(",x\n0,1.5\n1,2.5\n")[0].columns == ["column_1", "x"]
+
+
+def test_a_firm_whose_numbers_repeat_the_row_above_is_no_total():
+    assert len(read("firm,year\nAcme,2026\nTotal Wine,2026\nBeta,2025\n")[0]) == 3
+
+
+def test_a_number_can_name_a_column_beside_other_names():
+    assert read("score,360\n1.5,2\n")[0].columns == ["score", "360"]
 
 
 def test_years_can_name_columns():

@@ -1,11 +1,11 @@
 import io
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import polars as pl
 import pytest
 import xlsxwriter
 
-from segfill.tables import ReadOptions, TableError, TooLarge, read_table
+from segfill.tables import ReadOptions, TableError, TooLarge, read_table, write_table
 
 
 def workbook(sheets, finish=lambda book: None):
@@ -51,6 +51,20 @@ def test_the_sheet_is_the_first_visible_table_unless_named():
     assert read_table(content, ReadOptions(sheet="leads"))[0].cells.columns == ["c", "d"]
     with pytest.raises(TableError, match=r"no sheet 'Q3'\. The workbook has 'Cover'"):
         read_table(content, ReadOptions(sheet="Q3"))
+
+
+def test_cells_of_excels_own_types_come_back_as_they_were_shown():
+    rows = [
+        ["Won", "At", "Time", "Due", "Rate"],
+        [True, datetime(2026, 2, 1, 9, 30), time(9, 30), date(2026, 2, 1), 5],
+        [False, None, None, "soon", 2.5],
+    ]
+    cells = read_table(workbook({"Deals": rows}))[0].cells
+    assert b"".join(write_table(cells, "csv")).decode().splitlines()[1:] == [
+        "true,2026-02-01 09:30:00,09:30:00,2026-02-01,5",
+        "false,,,soon,2.5",
+    ]
+    assert read_table(b"".join(write_table(cells, "xlsx")))[0].cells.equals(cells)
 
 
 def test_error_cells_are_missing_with_a_note():

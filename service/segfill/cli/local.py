@@ -15,21 +15,27 @@ def _reading(help: str, *names: str, **settings: Any) -> Any:
 File = Annotated[Path, typer.Argument(help="A CSV, xlsx, Parquet or JSON file.")]
 Report = Annotated[Path | None, typer.Option(help="Also write the report, as one HTML file.")]
 # These are the fields of `ReadOptions`, which is too slow to import for `--help`.
-Sheet = Annotated[str | None, _reading("The workbook's sheet.")]
-Charset = Annotated[str | None, _reading("The text's encoding, such as cp1250.")]
-Separator = Annotated[str | None, _reading("One of , ; | and tab.")]
-HeaderLine = Annotated[int | None, _reading("The line that holds the column names.")]
+Sheet = Annotated[str | None, _reading("The workbook's sheet.", metavar="NAME")]
+Charset = Annotated[str | None, _reading("The text's encoding, such as cp1250.", metavar="NAME")]
+Separator = Annotated[str | None, _reading("One of , ; | and tab.", metavar="CHAR")]
+HeaderLine = Annotated[
+    int | None, _reading("The line that holds the column names.", metavar="LINE")
+]
 PadShortRows = Annotated[bool, _reading("Read short rows as ending in blanks.", "--pad-short-rows")]
-Missing = Annotated[list[str] | None, _reading("A value that means missing. Repeatable.")]
-Types = Annotated[list[str] | None, _reading("As in Zip:category. Repeatable.", "--type")]
-Decimal = Annotated[str | None, _reading("The decimal mark: . or ,")]
+Missing = Annotated[
+    list[str] | None, _reading("A value that means missing. Repeatable.", metavar="TEXT")
+]
+Types = Annotated[
+    list[str] | None, _reading("As in Zip:category. Repeatable.", "--type", metavar="COLUMN:TYPE")
+]
+Decimal = Annotated[str | None, _reading("The decimal mark: . or ,", metavar="CHAR")]
 DayFirst = Annotated[bool | None, _reading("The order in dates.", "--day-first/--month-first")]
 
 
 def fill(
     context: typer.Context,
     file: File,
-    segment: Annotated[str, typer.Option(help="The column whose gaps to fill.")],
+    segment: Annotated[str, typer.Option(help="The column whose gaps to fill.", metavar="COLUMN")],
     output: Annotated[
         Path | None,
         typer.Option(
@@ -42,13 +48,17 @@ def fill(
     report: Report = None,
     min_precision: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Fill only so many that this share should be right."),
+        typer.Option(
+            min=0, max=1, help="Fill only so many that this share should be right.", metavar="0..1"
+        ),
     ] = None,
     min_confidence: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Leave rows below this confidence empty.")
+        float | None,
+        typer.Option(min=0, max=1, help="Leave rows below this confidence empty.", metavar="0..1"),
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(help="A column not to learn from. Repeatable.")
+        list[str] | None,
+        typer.Option(help="A column not to learn from. Repeatable.", metavar="COLUMN"),
     ] = None,
     missingness: Annotated[
         Literal["at_random", "by_segment"],

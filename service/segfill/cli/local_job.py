@@ -102,9 +102,9 @@ def run(
     """`fill` gives `sureness`, and cares for the labels; `fit` does not, and gets the estimates."""
     spec, limits = segfill_models.parse_spec(wanted), load_settings({}).limits
     table, notes = read_table(file, options, limits)
-    terminal.show_notes(notes)
     frame = table.frame_for(spec)
     check_size(frame, segfill_models.check(frame, spec), limits)
+    terminal.show_notes(notes)
     filling = None
     with terminal.progress_bar() as progress:
         model = segfill_models.fit(frame, spec, progress)

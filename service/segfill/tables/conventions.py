@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, Self, TypeVar
 
 from segfill.tables.dates import parse_date
@@ -58,15 +59,21 @@ class Conventions:
     semicolons: bool
     """Whether semicolons separate the cells, as they do where the comma is the decimal mark."""
 
+    @cached_property
+    def _file_decimal(self) -> DecimalMark | None:
+        return _unanimous(map(decimal_vote, self.samples))
+
+    @cached_property
+    def _file_order(self) -> bool | None:
+        return _unanimous(map(order_vote, self.samples))
+
     def decimal(self, vote: Vote[DecimalMark]) -> tuple[DecimalMark, str | None]:
         """The mark, and a remark if it had to be assumed."""
         cell = vote.two_faced
-        if mark := self.options.decimal or vote.winner:
+        if mark := self.options.decimal or vote.winner or self._file_decimal:
             return mark, None
         if cell is None:
             return ".", None
-        if mark := _unanimous(map(decimal_vote, self.samples)):
-            return mark, None
         amount = parse_amount(cell, ".")
         if amount and amount.unit not in (None, "%"):  # Money seldom has three decimals.
             mark = "." if "," in cell else ","
@@ -79,16 +86,16 @@ class Conventions:
             f"If that is wrong, set decimal to {',' if mark == '.' else '.'!r}."
         )
 
-    def day_first(self, vote: Vote[bool]) -> tuple[bool, str | None]:
-        """Whether the day comes first, and a remark if that had to be assumed."""
+    def day_first(self, vote: Vote[bool]) -> tuple[bool | None, str | None]:
+        """Whether the day comes first, if it matters, and a remark if that had to be assumed."""
         cell = vote.two_faced
         for order in (self.options.day_first, vote.winner):
             if order is not None:
                 return order, None
         if cell is None:
-            return False, None
-        if (order := _unanimous(map(order_vote, self.samples))) is not None:
-            return order, None
+            return None, None
+        if self._file_order is not None:
+            return self._file_order, None
         if re.match(r"\s*\d+\.", cell):  # Nobody puts the month first between full stops.
             return True, None
         order = self.semicolons

@@ -43,8 +43,8 @@ _SPELLINGS = [
 ]
 
 
-def parse_date(text: str, day_first: bool) -> datetime | None:
-    """The moment that a cell spells, if it spells one. A time with an offset is given in UTC."""
+def parse_date(text: str, day_first: bool | None) -> datetime | None:
+    """The one moment that a cell spells, if there is one. A time with an offset is given in UTC."""
     text = fold(text)
     if _SERIAL.fullmatch(text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text) * 86_400))
@@ -52,9 +52,18 @@ def parse_date(text: str, day_first: bool) -> datetime | None:
     if match is None:
         return None
     parts = {name: part for name, part in match.groupdict().items() if part}
-    if "first" in parts:
-        order = ("day", "month") if day_first else ("month", "day")
-        parts.update(zip(order, (parts["first"], parts["next"]), strict=True))
+    if "first" not in parts:
+        return _moment(parts)
+    orders = {True: ("day", "month"), False: ("month", "day")}
+    moments = {
+        _moment(parts | dict(zip(order, (parts["first"], parts["next"]), strict=True)))
+        for is_day_first, order in orders.items()
+        if day_first in (is_day_first, None)
+    } - {None}
+    return moments.pop() if len(moments) == 1 else None
+
+
+def _moment(parts: dict[str, str]) -> datetime | None:
     month = _MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
     try:
         day = datetime(_year(parts), month, int(parts.get("day", 1)))

@@ -19,7 +19,7 @@ from segfill_models.text import fold, respellings
 
 STRAY_SHARE = 0.2
 """The most text that a column can hold and still be numbers or dates."""
-_SAMPLE_ROWS = 100
+_SAMPLE_ROWS = 64
 _KEPT_LEVELS = 10_000
 _KEPT_STRAYS = 100
 _DATE_NAME = re.compile(
@@ -128,7 +128,8 @@ def _read_quantities(
 ) -> ReadColumn:
     """A sample usually settles the convention; failing that, the whole column is asked."""
     mark: DecimalMark = "."
-    day_first, remark = False, None
+    day_first: bool | None = None
+    remark = None
     if cells.dtype == pl.String and kind == "number":
         vote = decimal_vote(sample)
         mark, remark = conventions.decimal(

@@ -102,15 +102,21 @@ def _read_like(
         return ReadColumn(reading, values)
     new = stray_rows(cells, sorted(set(strays) - set(reading.strays)))
     if len(new) > (tolerance * len(cells) if reading.strays else 0):
-        hint = {"number": f" with {reading.decimal!r} as the decimal mark"}.get(
-            reading.type, f" with the {'day' if reading.day_first else 'month'} first"
-        )
         raise TableError(
             f"Column {reading.name!r}: {describe_strays(cells, new, reading.type)}. The earlier "
-            f"table had {reading.type}s there,{hint}. Correct the value, or leave it blank."
+            f"table had {reading.type}s there, {_convention(reading)}. "
+            "Correct the value, or leave it blank."
         )
     where = describe_strays(cells, stray_rows(cells, strays), reading.type)
     return ReadColumn(reading, values, [f"{where}; read as missing."])
+
+
+def _convention(reading: ColumnReading) -> str:
+    if reading.type == "number":
+        return f"with {reading.decimal!r} as the decimal mark"
+    if reading.day_first is None:
+        return "as in 2026-04-21; others need day_first"
+    return f"with the {'day' if reading.day_first else 'month'} first"
 
 
 def _marker_notes(table: Table) -> list[str]:

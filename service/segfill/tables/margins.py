@@ -10,7 +10,7 @@ from segfill.tables.numbers import is_number
 from segfill.tables.reading import ColumnReading
 
 _REMARK = re.compile(
-    r"[#*]\s|[※©]|.*[:：]$|(source|notes?|filters?|出典|注|備考)\s*[:：]"
+    r"[#*]\s|[※©]|[-=_*`]{3}|.*[:：]$|(source|notes?|filters?|出典|注|備考)\s*[:：]"
     r"|(generated|exported|printed|created|downloaded|prepared|run)( (by|on|at|from)\b|:)"
     r"|copyright\b|confidential\b|end of\b|page \d|\(?\d[\d,]* ?(rows?\b|records?\b|件)",
     re.IGNORECASE,
@@ -32,7 +32,7 @@ def find_header(grid: Grid, header_line: int | None) -> Line:
     fullest = max(len(line.filled) for line in lines if line.width == width)
     while len(lines) > 1 and _is_title(lines, width, fullest):
         lines = lines[1:]
-    if value := _value_among(lines[0]):
+    if (value := _value_among(lines[0])) and not _names_a_quantity(lines[0], lines[1:6]):
         raise TableError(
             f"Line {lines[0].index + 1} should hold the column names, but {quoted(value)} looks "
             "like data. Add a header, or set header_line to the line that holds it."
@@ -46,21 +46,23 @@ def _is_title(lines: list[Line], width: int, fullest: int) -> bool:
     filled, apart = len(line.filled), below.index > line.index + 1
     if line.first.startswith("# ") and line.width != width:
         return True
+    header_below = len(below.filled) == fullest and not below.has_quantities
+    surely_below = header_below and _names_a_quantity(below, lines[2:7])
     if filled >= fullest:
         # In a narrow table, a line such as `Owner:,Ann` is as full as the header.
         block = list(takewhile(lambda other: other.first.endswith((":", "：")), lines))
-        return filled <= 2 and 0 < len(block) < len(lines) and not lines[len(block)].has_quantities
+        is_caption = 0 < len(block) < len(lines) and not lines[len(block)].has_quantities
+        return (apart and surely_below) or (filled <= 2 and is_caption)
     if filled == 1:
         return fullest > 2 or 0 in line.filled  # A data frame's index is saved without a name.
     if _REMARK.match(line.first) and filled == 2:
         return True
     if line.width < width:
         return apart or not below.has_quantities
-    if _value_among(line) or 2 * filled <= fullest:
+    if 2 * filled <= fullest or (_value_among(line) and not below.has_quantities):
         return True
     # What is left is either a header with a name missing, or the upper row of a two-row header.
-    data_follows = any(other.has_quantities for other in lines[2:3])
-    return len(below.filled) == fullest and not below.has_quantities and (apart or data_follows)
+    return surely_below or (apart and header_below)
 
 
 def _value_among(line: Line) -> str | None:
@@ -75,6 +77,20 @@ def _value_among(line: Line) -> str | None:
     return next(iter(numbers + (dates if len(dates) == 1 else [])), None)
 
 
+def _names_a_quantity(line: Line, below: list[Line]) -> bool:
+    """Whether a line has a word over a column of numbers or dates, as only a header would."""
+    return any(
+        not (is_quantity(cell) or _NUMBERS.is_blank(cell)) and _holds_quantities(below, column)
+        for column, cell in line.filled.items()
+    )
+
+
+def _holds_quantities(lines: list[Line], column: int) -> bool:
+    cells = [line.filled[column] for line in lines if column in line.filled]
+    cells = [cell for cell in cells if not _NUMBERS.is_blank(cell)]
+    return bool(cells) and all(map(is_quantity, cells))
+
+
 def is_units_line(grid: Grid, header: Line) -> bool:
     """Whether the line under the header holds nothing but units, over columns of numbers."""
     line, *below = grid.lines(header.index + 1, header.index + 12) or [header]
@@ -82,8 +98,7 @@ def is_units_line(grid: Grid, header: Line) -> bool:
         return False
     if line.has_quantities or all(map(_NUMBERS.is_blank, line.filled.values())):
         return False
-    columns = [[b.filled[column] for b in below if column in b.filled] for column in line.filled]
-    return all(cells and all(map(is_quantity, cells)) for cells in columns)
+    return all(_holds_quantities(below, column) for column in line.filled)
 
 
 def find_footer(grid: Grid, header: Line) -> int:
@@ -98,7 +113,10 @@ def find_footer(grid: Grid, header: Line) -> int:
         if not line.filled:
             continue
         apart = _follows_gap(lines[:position], header)
-        if _is_footer(line, header, usual, apart):
+        opens_footer = (
+            apart and end < len(grid.cells) and len(line.filled) == 1 and " " in line.first
+        )
+        if opens_footer or _is_footer(line, header, usual, apart):
             end = line.index
         elif not (apart and len(line.filled) == 1) or is_number(line.first):
             break

@@ -1,6 +1,7 @@
 """Numbers as people write them: `$1,200.50`, `1.200,50 €`, `25%`, `(300)`."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from segfill.tables.options import DecimalMark
@@ -37,6 +38,7 @@ class Amount(NamedTuple):
     """A currency's code, or `%`."""
 
 
+@lru_cache(maxsize=1024)  # Guessing a column asks about the same sample several times.
 def parse_amount(text: str, decimal: DecimalMark) -> Amount | None:
     """The number that a cell spells, if it spells one. `25%` is 25."""
     text = fold(text)

@@ -42,7 +42,8 @@ class ColumnReading(Record):
     missing: list[str] = []
     """Values that mean "missing" here, beyond the usual ones."""
     decimal: DecimalMark = "."
-    day_first: bool = False
+    day_first: bool | None = None
+    """Null if the column never showed it; a date that depends on it then cannot be read."""
     is_id: bool = False
     """Whether spellings that differ only in case are different values."""
     levels: list[str] = []

@@ -114,9 +114,12 @@ def _exact_text(book: fastexcel.ExcelReader, name: str, text: pl.DataFrame) -> p
 
 
 def _with_own_type(text: pl.Series) -> pl.Series:
-    """Numbers or dates again, where that loses nothing, so that they go back out as such."""
+    """Excel's own types again, where that loses nothing, so that they go back out as such."""
     if text.count() == 0:
         return text
+    if text.drop_nulls().is_in(["true", "false"]).all():
+        return text == "true"
+    text = text.str.replace(r"^1899-12-3[01] (\d\d:\d\d:\d\d)$", "$1")  # A time with no date
     if text.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$").all():
         moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
         if moments.count() == text.count():
@@ -125,4 +128,4 @@ def _with_own_type(text: pl.Series) -> pl.Series:
         numbers = text.cast(dtype, strict=False)
         if as_text(numbers).equals(text):
             return numbers
-    return text
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")

@@ -9,6 +9,7 @@ import polars as pl
 
 from segfill.tables.formulas import guarded
 from segfill.tables.spreadsheet import check_fits_a_sheet, write_spreadsheet
+from segfill_models.segment.labels import as_text
 
 Format = Literal["csv", "xlsx", "parquet", "json"]
 
@@ -46,8 +47,17 @@ def _csv(frame: pl.DataFrame) -> Iterator[bytes]:
     is_ascii = all(text.str.len_bytes().sum() == text.str.len_chars().sum() for text in texts)
     yield _csv_lines(header.to_frame().transpose(), byte_order_mark=not is_ascii)
     for piece in _pieces(frame):
-        safe = [guarded(column) if column.dtype == pl.String else column for column in piece]
-        yield _csv_lines(pl.DataFrame(safe))
+        yield _csv_lines(pl.DataFrame([_spelled(column) for column in piece]))
+
+
+def _spelled(column: pl.Series) -> pl.Series:
+    """Where Polars' own spelling would be unsafe, or unlike what a person typed."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime):
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * bool(dtype.time_zone))
+    if dtype == pl.Float64 and (column == column.floor()).any():
+        return as_text(column)
+    return guarded(column) if dtype == pl.String else column
 
 
 def _csv_lines(frame: pl.DataFrame, byte_order_mark: bool = False) -> bytes:

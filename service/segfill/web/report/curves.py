@@ -21,8 +21,8 @@ def trade_off(points: Sequence[TradeOffPoint], guessing: float) -> Markup:
 
     def draw(axes: Axes) -> None:
         axes.fill_between(share, lower, precision, color=BLUE, alpha=0.12, lw=0)
-        axes.plot(share, precision, ".-", color=BLUE, lw=2, label="Expected", clip_on=False)
-        axes.plot(share, lower, "--", color=BLUE, label="At least", clip_on=False)
+        axes.plot(share, precision, ".-", color=BLUE, lw=1.5, ms=3, label="Expected", clip_on=False)
+        axes.plot(share, lower, "--", color=ORANGE, label="At least", clip_on=False)
         axes.axhline(guessing, color=GREY, ls=":", lw=2, label="Guessing")
         floor = np.floor(10 * min([guessing, *lower]) - 0.3) / 10
         axes.set(xlim=(0, 1), ylim=(max(floor, 0), 1))
@@ -39,7 +39,9 @@ def calibration(bins: Sequence[CalibrationBin]) -> Markup:
 
     def draw(axes: Axes) -> None:
         areas = 12 + 170 * rows / rows.max(initial=1)
-        axes.scatter(confidence, accuracy, areas, BLUE, label="Rows", zorder=3, clip_on=False)
+        axes.scatter(
+            confidence, accuracy, areas, BLUE, label="Held-out rows", zorder=3, clip_on=False
+        )
         axes.plot([0, 1], [0, 1], ":", color=GREY, lw=2, label="Perfect calibration")
         axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Stated confidence", ylabel="Right in fact")
         axes.xaxis.set_major_formatter(PercentFormatter(1, 0))

@@ -44,16 +44,18 @@ def densities(
         for row, column in enumerate(draws.T):
             if len(column := column[np.isfinite(column)]):
                 x, height = _density(column, span)
-                axes.fill_between(x, row + 0.9, row + 0.9 - 0.75 * height, fc="#b3d5e8", ec=BLUE)
+                axes.fill_between(
+                    x, row + 0.9, row + 0.9 - 0.75 * height, fc="#b3d5e8", ec=BLUE, lw=1.25
+                )
 
-    return _chart(labels, values, draw, span, number)
+    return _chart(labels, values, draw, span, _brief)
 
 
 def intervals(
     labels: Sequence[str],
     values: Sequence[str],
     series: Series,
-    tick_text: Callable[[float], str] = number,
+    tick_text: Callable[[float], str] | None = None,
     within: Span | None = None,
     bounds: Sequence[Span] = (),
 ) -> RowChart:
@@ -81,7 +83,7 @@ def intervals(
                 clip_on=False,
             )
 
-    return _chart(labels, values, draw, span, tick_text)
+    return _chart(labels, values, draw, span, tick_text or _brief)
 
 
 def bars(labels: Sequence[str], amounts: Sequence[float], text: Callable[[float], str]) -> RowChart:
@@ -99,7 +101,7 @@ def _chart(
     tick_text: Callable[[float], str],
 ) -> RowChart:
     low, high = span
-    spots = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)).round(12)
+    spots = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)).round(12)
     ticks = [float(spot) for spot in spots if low <= spot <= high]
 
     def draw(axes: Axes) -> None:
@@ -110,6 +112,14 @@ def _chart(
 
     placed = [((tick - low) / (high - low), tick_text(tick)) for tick in ticks]
     return RowChart(labels, values, marks(draw), placed)
+
+
+def _brief(tick: float) -> str:
+    """Short enough for five to fit across a phone."""
+    for unit, size in [("bn", 1e9), ("m", 1e6), ("k", 1e3)]:
+        if size <= abs(tick) < 1000 * size:
+            return number(tick / size) + unit
+    return number(tick)
 
 
 def _ends(found: Estimate | Parameter | float | None) -> tuple[float | None, ...]:

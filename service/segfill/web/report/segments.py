@@ -11,14 +11,14 @@ from segfill.formats import fixed, number, percent
 from segfill.web.report import curves, rows
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.predictions import Predictions
-from segfill_models.segment.reports import ColumnSignal, ConfusionCell, SegmentShares
+from segfill_models.segment.reports import ColumnSignal, ConfusionCell, SegmentShares, TradeOffPoint
 from segfill_models.segment.trade_off import lowest_threshold
 
 _CHARTED_SEGMENTS = 15
 _MATRIX_SEGMENTS = 8
 _CHARTED_COLUMNS = 10
 _LISTED_MISTAKES = 10
-_PRECISIONS = (0.95, 0.9, 0.8, 0.7)
+_PRECISIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def contents(
         "by_size": by_size,
         "charted": len(charted),
         "share_of": shares,
-        "promises": [(p, lowest_threshold(evaluation.trade_off, p)) for p in _PRECISIONS],
+        "promises": _promises(evaluation.trade_off),
         "trade_off": curves.trade_off(evaluation.trade_off, scores.base_rates.accuracy),
         "calibration": curves.calibration(evaluation.calibration),
         "f1": rows.densities(["Macro average", *charted], f1_values, f1, within=(0, 1)),
@@ -62,6 +62,16 @@ def contents(
         "shares": _shares([shares[segment] for segment in charted], model.spec.missingness),
         "columns": _signals(evaluation.columns),
     }
+
+
+def _promises(points: list[TradeOffPoint]) -> list[tuple[float | None, TradeOffPoint | None]]:
+    """What some round precisions allow, down to the one that filling every gap gives."""
+    everything = points[0]
+    demanding = [p for p in _PRECISIONS if p >= (everything.precision_lower or 0) + 0.01]
+    return [
+        *((precision, lowest_threshold(points, precision)) for precision in demanding),
+        (everything.precision_lower, everything),
+    ]
 
 
 def _confusion(cells: Sequence[ConfusionCell], segments: list[str]) -> Confusion:

@@ -29,7 +29,8 @@ export async function showFit(id, onChange) {
 
 function showProgress(stage, share) {
   byId("stage").textContent = `${stage[0].toUpperCase()}${stage.slice(1)}…`;
-  byId("progress").value = share;
+  if (share) byId("progress").value = share;
+  else byId("progress").removeAttribute("value"); // Shows that something is going on.
   byId("cancel").hidden = share === 1;
 }
 
@@ -98,7 +99,10 @@ function showReport(html) {
   const frame = byId("report");
   frame.onload = () => {
     const { body } = frame.contentDocument;
-    new ResizeObserver(() => (frame.height = body.offsetHeight + 1)).observe(body);
+    const fitToContent = () => (frame.height = body.offsetHeight + 1);
+    new ResizeObserver(fitToContent).observe(body);
+    fitToContent();
+    byId("result").scrollIntoView();
   };
   frame.srcdoc = html;
 }

@@ -47,7 +47,14 @@ function showDataset() {
   const choice = ({ name, missing }) =>
     new Option(`${name} (${count(missing)} missing)`, name, false, name === chosen);
   byId("segment").replaceChildren(new Option("Choose a column", ""), ...columns.map(choice));
+  markLabelColumn();
   byId("dataset").hidden = false;
+}
+
+function markLabelColumn() {
+  byId("columns").querySelectorAll("input").forEach((use, index) => {
+    use.hidden = dataset.columns[index].name === byId("segment").value;
+  });
 }
 
 function columnRow({ name, type, missing, distinct }, index) {
@@ -111,6 +118,7 @@ export function offerUpload() {
     event.target.value = ""; // Or choosing the same file again, once corrected, would do nothing.
   };
   byId("options").onsubmit = action(start);
+  byId("segment").onchange = markLabelColumn;
   byId("start").onsubmit = action(startFit);
 
   // A file dropped anywhere counts, since the browser would otherwise leave the page for it.
