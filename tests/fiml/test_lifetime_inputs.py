@@ -123,6 +123,20 @@ def test_a_group_without_events_has_no_estimate_and_spoils_no_other(deals, law, 
     assert "no events" in notes(model)
 
 
+def test_a_group_that_always_ends_at_once_is_not_the_baseline(deals):
+    instant = pl.DataFrame({"days": 0.0, "closed": True, "size": 0.0, "team": ["Web"] * 400})
+    summary = fit(pl.concat([deals, instant]), **SPEC, covariates=["team"]).summary
+    expected = answer(deals, covariates=["team"]) | {"coef[team=Web]": None}
+    assert summary.baselines == {"team": "East"}
+    assert estimates(summary.parameters) == pytest.approx(expected)
+
+
+def test_a_lifetime_that_overflows_is_left_empty(deals):
+    model = fit(deals, **SPEC, covariates=["size"])
+    added = model.fill(pl.DataFrame({"days": 1, "closed": False, "size": [1e9]})).added
+    assert added.row(0) == (None, None)
+
+
 def test_constant_and_collinear_covariates_have_no_estimate(deals):
     padded = deals.with_columns(flat=0.1, twice=2 * pl.col("size") + 1, copy=pl.col("team"))
     model = fit(padded, **SPEC, covariates=["size", "flat", "twice", "team", "copy"])

@@ -78,7 +78,7 @@ class Gumbel(Law):
         # The incomplete gamma function underflows far out, where its expansion takes over.
         series = np.log1p(tilt / hazard * (1 + (tilt - 1) / hazard))
         far = tilt * np.log(hazard) - hazard + series - gammaln(1 + tilt)
-        return np.where(hazard > 600, far, np.log(gammaincc(1 + tilt, hazard)))
+        return np.asarray(np.where(hazard > 600, far, np.log(gammaincc(1 + tilt, hazard))))
 
     def log_moment(self, sigma: float) -> tuple[float, float]:
         return float(gammaln(1 + sigma)), float(psi(1 + sigma))

@@ -85,10 +85,11 @@ class LifetimeModel(Fitted):
             means = np.exp(location) * LAWS[spec.distribution].mean_between(
                 lower, upper, self.sigma
             )
-        # Where a span's probability underflows, its mass sits at the end nearer the centre.
-        means = np.where(np.isfinite(means), means, np.exp(location))
+            # Where a span's probability underflows, its mass sits at the end nearer the centre.
+            means = np.where(np.isfinite(means), means, np.exp(location))
         expected = spans.lower.copy()
         expected[~spans.exact] = np.clip(means, censored.lower, censored.upper)
-        name = "expected_lifetime"
-        source = source_column(name, spans.exact, ~spans.exact)
-        return Filling(pl.DataFrame([pl.Series(name, expected), source]))
+        # Covariates far beyond the fitted ones can overflow, which leaves the row unfilled.
+        known = np.isfinite(expected)
+        lifetimes = pl.Series("expected_lifetime", expected).set(pl.Series(~known), None)
+        return Filling(pl.DataFrame([lifetimes, source_column(lifetimes.name, spans.exact, known)]))

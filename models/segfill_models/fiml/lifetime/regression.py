@@ -104,11 +104,13 @@ def _maximise(likelihood: Likelihood, has_sigma: bool) -> Regression:
 
 def choose_baselines(covariates: Covariates, spans: Spans, rows: Integers) -> dict[str, int]:
     """Each category's level with the most events, so that contrasts with it are well estimated."""
-    ended = rows[spans.ended[rows]]
-    return {
-        column: int(np.bincount(codes[ended]).argmax())
-        for column, (_, codes) in covariates.categories.items()
-    }
+    # A level also needs a time known to be open, or its own effect is infinite.
+    ended, started = rows[spans.ended[rows]], rows[spans.lower[rows] > 0]
+    baselines = {}
+    for column, (levels, codes) in covariates.categories.items():
+        events, starts = (np.bincount(codes[at], minlength=len(levels)) for at in (ended, started))
+        baselines[column] = int(np.argmax(events * (starts > 0)))
+    return baselines
 
 
 def regress(
