@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from numpyro import distributions
-from numpyro.infer import SVI, Trace_ELBO
+from numpyro.infer import SVI, Trace_ELBO, init_to_median
 from numpyro.infer.autoguide import AutoNormal
 
 from benchmarks.peers.case import DRAWS, SEGMENTS, Answer, Case, answer_from_draws
@@ -39,7 +39,9 @@ def model(labelled: jax.Array, segment: jax.Array, unlabelled: jax.Array) -> Non
 def fit(case: Case, folder: Path) -> Answer:
     values, known = np.stack([case.x, case.y]), ~case.blank
     data = map(jnp.asarray, (values[:, known], case.segment[known] - 1, values[:, ~known]))
-    guide, (fit_key, draw_key) = AutoNormal(model), jax.random.split(jax.random.key(0))
+    # From the default, random, start these steps can end far from the optimum.
+    guide = AutoNormal(model, init_loc_fn=init_to_median)
+    fit_key, draw_key = jax.random.split(jax.random.key(0))
     svi = SVI(model, guide, numpyro.optim.Adam(0.02), Trace_ELBO())
     fitted = svi.run(fit_key, _STEPS, *data, progress_bar=False)
     draws = guide.sample_posterior(draw_key, fitted.params, sample_shape=(DRAWS,))
