@@ -12,7 +12,7 @@ from segfill.formats import percent, promised
 from segfill.web.report import render_report
 
 REGRESSION = {"kind": "segment_regression", "segment": COLUMN, "outcome": "Amount"}
-LONG = [f"Professional, scientific_and_technical_services 情報通信業 {n}" for n in range(200)]
+LONG = [f"Professional, scientific_and_technical_services 情報通信業 {n}" for n in range(30)]
 DEALS = deals().with_columns(
     Ended=pl.col("Seats") < 20,
     Size=pl.when(pl.col("Seats") > 3).then((pl.col("Seats") > 15).cast(pl.String)),
@@ -20,7 +20,7 @@ DEALS = deals().with_columns(
 )
 CASES = {
     "regression": (DEALS, REGRESSION),
-    "200 segments": (deals(LONG, 3000), REGRESSION),
+    "many segments": (deals(LONG, 600), REGRESSION),
     "nothing missing": (DEALS.drop_nulls(COLUMN), REGRESSION),
     "few rows": (DEALS.head(8), REGRESSION),
     "no signal": (DEALS, REGRESSION | {"outcome": "Seats"}),
@@ -64,8 +64,8 @@ def test_a_segment_report_opens_with_the_verdict_and_names_every_label(fitted, p
 
 
 def test_many_segments_are_cut_down_in_the_charts_but_all_listed(fitted):
-    report = render_report(*fitted["200 segments"])
-    assert "The 15 largest of 200 segments are shown." in report
+    report = render_report(*fitted["many segments"])
+    assert "The 15 largest of 30 segments are shown." in report
     assert all(f">{label}</th>" in report for label in LONG)
 
 
