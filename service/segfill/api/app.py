@@ -71,7 +71,6 @@ def bare_app() -> FastAPI:
         license_info={"name": "MIT", "identifier": "MIT"},
         openapi_tags=[{"name": name, "description": text} for name, text in _TAGS.items()],
         generate_unique_id_function=lambda route: route.name,
-        separate_input_output_schemas=False,
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,

@@ -1,0 +1,66 @@
+"""No container engine is needed: Compose checks the file, and its commands run as processes."""
+
+import contextlib
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from benchmarks.server import SEGFILL, Client, environment, free_port, running, until
+from tests.service.support import SPEC, csv, deals
+
+API_KEY = "a-secret-key-for-this-test"
+
+
+def compose_config(**secrets):
+    program = shutil.which("docker-compose") or pytest.skip("docker-compose is not installed")
+    command = [program, "--env-file", "/dev/null", "--file", "docker-compose.yml", "config"]
+    inherited = {k: v for k, v in environment({}).items() if k != "POSTGRES_PASSWORD"}
+    return subprocess.run(command, env=inherited | secrets, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [("POSTGRES_PASSWORD", "SEGFILL_API_KEY"), ("SEGFILL_API_KEY", "POSTGRES_PASSWORD")],
+)
+def test_no_secret_has_a_default(given, wanted):
+    result = compose_config(**{given: API_KEY})
+    assert result.returncode != 0
+    assert wanted in result.stderr
+
+
+def test_the_compose_files_commands_work_together(postgres, tmp_path):
+    config = compose_config(POSTGRES_PASSWORD=postgres.password, SEGFILL_API_KEY=API_KEY)
+    assert config.returncode == 0, config.stderr
+    services, port = yaml.safe_load(config.stdout)["services"], free_port()
+    postgres.new_database(services["db"]["environment"]["POSTGRES_USER"])
+
+    def start(name):
+        """Only the addresses differ from a container's."""
+        program, *arguments = services[name]["command"]
+        variables = {
+            key: value.replace("db:5432", f"127.0.0.1:{postgres.port}")
+            for key, value in services[name]["environment"].items()
+        }
+        command = [SEGFILL.with_name(program), *arguments]
+        return running(command, environment({"port": port}) | variables, tmp_path / "log")
+
+    with contextlib.ExitStack() as stack:
+        for name in ("api", "worker", "worker"):
+            stack.enter_context(start(name))
+        client = stack.enter_context(
+            Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
+        )
+        until(lambda: client.is_ready() and client.read("/health/ready")["workers"] == 2)
+        assert client.get("/v1/fits").status_code == 401
+        client.headers["Authorization"] = f"Bearer {API_KEY}"
+        fit_id = client.fit(client.upload(csv(deals())), SPEC)
+        assert client.read(f"/v1/fits/{fit_id}/summary")["unlabelled"] == 150
+
+        health = re.search(r"HEALTHCHECK.*\n\s*CMD (.*)", Path("Dockerfile").read_text())
+        program, *arguments = json.loads(health[1])
+        check = [SEGFILL.with_name(program), *arguments]
+        assert subprocess.run(check, env=environment({"port": port})).returncode == 0

@@ -1,0 +1,258 @@
+"""Each fault is real. A fit is held in progress by freezing its compute process."""
+
+import contextlib
+import os
+import signal
+import socket
+import sqlite3
+
+import psutil
+import pytest
+from benchmarks.postgres import cluster
+from benchmarks.server import serve, until
+from tests.service.support import (
+    SPEC,
+    Model,
+    all_pages,
+    csv,
+    deals,
+    is_gone,
+    log_lines,
+    refused,
+    spawned_by,
+    sql,
+)
+
+QUICK = {"heartbeat_seconds": 0.5}
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def api(request):
+    """A server with no worker of its own."""
+    storage = {}
+    if request.param == "postgres":
+        storage["database_url"] = request.getfixturevalue("postgres").new_database()
+    with serve(workers=0, **storage, **QUICK) as started:
+        yield started
+
+
+def submit(server):
+    return server.submit(server.upload(csv(deals())), SPEC)
+
+
+def state(server, fit_id):
+    return server.read(f"/v1/fits/{fit_id}")
+
+
+def held_fit(server, worker):
+    """A fit that is running and will not finish, and the process that has it."""
+    compute = spawned_by(worker)
+    compute.suspend()
+    fit_id = submit(server)
+    until(lambda: state(server, fit_id)["status"] == "running")
+    return fit_id, compute
+
+
+def assert_stored_once(server, fit_id):
+    assert server.wait(fit_id, 120)["status"] == "succeeded"
+    rows = sql(server.settings, 'SELECT "row" FROM imputations WHERE fit_id = :id', id=fit_id)
+    assert sorted(row for (row,) in rows) == list(range(0, 600, 4))
+
+
+def freeze_between_writes(server, worker):
+    """A process frozen inside a SQLite write would stop all others, which is another fault."""
+
+    def frozen_cleanly():
+        worker.suspend()
+        until(lambda: worker.status() == psutil.STATUS_STOPPED)
+        for file in server.settings["data_dir"].glob("segfill.db"):
+            with contextlib.closing(sqlite3.connect(file, timeout=0.2)) as connection:
+                try:
+                    connection.execute("BEGIN IMMEDIATE")
+                except sqlite3.OperationalError:
+                    worker.resume()
+                    return False
+        return True
+
+    until(frozen_cleanly)
+
+
+def test_another_worker_finishes_a_killed_workers_fit(api):
+    with api.worker() as first:
+        fit_id, compute = held_fit(api, first)
+        first.kill()
+        compute.resume()
+        until(lambda: is_gone(compute))
+    with api.worker():
+        assert_stored_once(api, fit_id)
+    assert state(api, fit_id)["attempts"] == 2
+
+
+def test_a_frozen_worker_that_wakes_late_stores_nothing(api):
+    with api.worker() as sleeper:
+        fit_id, compute = held_fit(api, sleeper)
+        until(
+            lambda: any(
+                line.get("fit_id") == fit_id and "attempt" in line for line in log_lines(api)
+            )
+        )
+        freeze_between_writes(api, sleeper)
+        with api.worker():
+            finished = api.wait(fit_id, 120)
+        compute.resume()
+        sleeper.resume()
+        assert_stored_once(api, submit(api))
+    assert state(api, fit_id) == finished
+    assert_stored_once(api, fit_id)
+
+
+def test_cancel_and_delete_stop_a_running_fit(api):
+    with api.worker() as worker:
+        cancelled, compute = held_fit(api, worker)
+        api.call("POST", f"/v1/fits/{cancelled}/cancel")
+        until(lambda: not compute.is_running())
+
+        deleted, compute = held_fit(api, worker)
+        api.call("DELETE", f"/v1/datasets/{state(api, deleted)['dataset_id']}")
+        until(lambda: not compute.is_running())
+        assert_stored_once(api, submit(api))
+    assert state(api, cancelled)["status"] == "cancelled"
+    for fit_id in (cancelled, deleted):
+        assert not sql(api.settings, "SELECT 1 FROM reports WHERE fit_id = :id", id=fit_id)
+
+
+def test_a_fit_whose_process_keeps_dying_fails_and_the_next_one_runs(api):
+    with api.worker(fit_attempts=2) as worker:
+        fit_id, compute = held_fit(api, worker)
+        compute.kill()
+        until(lambda: state(api, fit_id)["attempts"] == 2)
+        spawned_by(worker).kill()
+        failed = api.wait(fit_id)
+        assert_stored_once(api, submit(api))
+    assert (failed["status"], failed["attempts"]) == ("failed", 2)
+    assert "lack of memory" in failed["error"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [({"fit_seconds": 0.1}, "time limit"), ({"fit_memory": "1MB"}, "memory limit")],
+)
+def test_a_fit_past_a_limit_fails_with_that_reason(api, limit, reason):
+    with api.worker(**limit) as worker:
+        compute = spawned_by(worker)
+        compute.suspend()
+        failed = api.wait(submit(api))
+        until(lambda: not compute.is_running() and spawned_by(worker))
+    assert (failed["status"], failed["attempts"]) == ("failed", 1)
+    assert reason in failed["error"]["detail"]
+
+
+def test_the_compute_process_is_recycled():
+    with serve(recycle_fits=2) as server:
+        worker = spawned_by(server.process)
+        first = spawned_by(worker)
+        assert_stored_once(server, submit(server))
+        assert first.is_running()
+        assert_stored_once(server, submit(server))
+        until(lambda: not first.is_running() and spawned_by(worker))
+
+
+@pytest.mark.parametrize(
+    ("storage", "number"),
+    [("postgres", signal.SIGTERM), ("sqlite", signal.SIGINT)],
+    indirect=["storage"],
+    ids=["SIGTERM", "Ctrl-C"],
+)
+def test_stopping_hands_the_fit_back_and_leaves_no_process(storage, number):
+    with serve(**storage) as first:
+        fit_id, _ = held_fit(first, spawned_by(first.process))
+        family = first.process.children(recursive=True)
+        if number == signal.SIGINT:
+            os.killpg(first.process.pid, number)  # As a terminal does.
+        else:
+            first.process.send_signal(number)
+        assert first.process.wait(20) == 0
+        until(lambda: all(map(is_gone, family)), 10)
+        assert {line["level"] for line in log_lines(first)} == {"info"}
+    assert sql(storage, "SELECT status, attempts FROM fits") == [("queued", 0)]
+    # With so slow a heartbeat, only a job that was handed back can start in time.
+    with serve(**storage, heartbeat_seconds=600) as second:
+        assert_stored_once(second, fit_id)
+
+
+def test_an_api_killed_mid_upload_keeps_nothing_of_it_and_loses_nothing_else(storage):
+    body = csv(deals(20_000))
+    head = f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    with serve(**storage) as first:
+        dataset_id = first.upload(csv(deals()))
+        fit_id = first.fit(dataset_id, SPEC)
+        family = first.process.children(recursive=True)
+        with socket.create_connection(("127.0.0.1", first.settings["port"])) as upload:
+            upload.sendall(head.encode() + body[: len(body) // 2])
+            assert first.is_ready()
+            first.process.kill()
+        until(lambda: all(map(is_gone, family)), 20)
+    with serve(**storage, workers=0) as second:
+        assert [dataset["id"] for dataset in all_pages(second, "/v1/datasets")] == [dataset_id]
+        assert len(all_pages(second, f"/v1/fits/{fit_id}/probabilities")) == 150
+
+
+def test_a_fit_outlasts_a_restart_of_postgres(postgres_programs):
+    with (
+        cluster(postgres_programs) as postgres,
+        serve(database_url=postgres.new_database(), **QUICK) as server,
+    ):
+        fit_id, compute = held_fit(server, spawned_by(server.process))
+        postgres.stop()
+        compute.resume()
+        for path in (f"/v1/fits/{fit_id}", "/health/ready"):
+            reply = server.get(path)
+            refused(reply, 503)
+            assert int(reply.headers["retry-after"]) > 0
+        assert server.get("/health/live").status_code == 200
+        until(lambda: any("waiting for the database" in x["message"] for x in log_lines(server)))
+        postgres.start()
+        assert_stored_once(server, fit_id)
+        assert state(server, fit_id)["attempts"] == 1
+        assert Model(server).refit()["status"] == "succeeded"
+        assert postgres.password not in server.log.read_text()
+        assert "Traceback" not in server.log.read_text()
+
+
+@contextlib.contextmanager
+def full_disk(server):
+    if "database_url" in server.settings:
+        raises = "AS 'BEGIN RAISE disk_full; END' LANGUAGE plpgsql"
+        trigger = "BEFORE INSERT ON version_chunks EXECUTE FUNCTION full_disk()"
+        sql(server.settings, f"CREATE FUNCTION full_disk() RETURNS trigger {raises}")
+        sql(server.settings, f"CREATE TRIGGER full_disk {trigger}")
+        yield
+        sql(server.settings, "DROP FUNCTION full_disk CASCADE")
+    else:
+        soft, hard = server.process.rlimit(psutil.RLIMIT_FSIZE)
+        largest = max(file.stat().st_size for file in server.settings["data_dir"].iterdir())
+        server.process.rlimit(psutil.RLIMIT_FSIZE, (largest, hard))
+        yield
+        server.process.rlimit(psutil.RLIMIT_FSIZE, (soft, hard))
+
+
+def test_a_full_disk_fails_the_request_cleanly(api):
+    before, large = all_pages(api, "/v1/datasets"), csv(deals(800_000))
+    with full_disk(api):
+        assert "disk is full" in refused(api.post("/v1/datasets", content=large), 507)
+        assert all_pages(api, "/v1/datasets") == before
+    assert api.post("/v1/datasets", content=csv(deals())).status_code == 201
+
+
+def test_a_slow_older_refit_never_displaces_a_newer_one(api):
+    model = Model(api)
+    with api.worker() as slow:
+        compute = spawned_by(slow)
+        compute.suspend()
+        older = api.call("POST", f"{model.path}/refits").json()["id"]
+        until(lambda: state(api, older)["status"] == "running")
+        with api.worker():
+            newer = model.refit(deals(seed=1))
+        compute.resume()
+        assert "newer fit" in api.wait(older)["review"]["reason"]
+    assert model.current == newer["id"]

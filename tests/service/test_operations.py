@@ -1,0 +1,95 @@
+import json
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.server import serve, until
+from prometheus_client.parser import text_string_to_metric_families
+from tests.service.support import RECORD, SPEC, Model, csv, deals, log_lines, sql
+
+from segfill.logs import JsonFormatter
+from segfill.problems import problem_for
+from segfill.settings import Settings
+from segfill.tables import Limits
+
+
+def modules_after(code):
+    command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    return {name.partition(".")[0] for name in loaded}
+
+
+def test_readiness_and_metrics_report_workers_requests_and_fits(server):
+    server.fit(server.upload(csv(deals())), SPEC)
+    assert server.read("/health/ready") == {"status": "ready", "workers": 1}
+    samples = {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(server.get("/metrics").text)
+        for sample in family.samples
+    }
+    assert samples["segfill_workers",] == 1
+    assert samples["segfill_queue_age_seconds",] >= 0
+    assert samples["segfill_requests_total", "POST", "/v1/fits", "202"] >= 1
+    assert samples["segfill_fit_seconds_gcount", "segment_regression", "succeeded"] >= 1
+
+
+def test_logs_carry_ids_and_no_cell_values(sqlite_server):
+    fit_id = sqlite_server.fit(sqlite_server.upload(csv(deals())), SPEC)
+    path = f"/v1/fits/{fit_id}/totals?where=Region=Atlantis"
+    request_id = sqlite_server.get(path).headers["x-request-id"]
+
+    def line_with(**facts):
+        return [line for line in log_lines(sqlite_server) if facts.items() <= line.items()]
+
+    until(lambda: line_with(request_id=request_id, fit_id=fit_id, route="/v1/fits/{fit_id}/totals"))
+    until(lambda: line_with(message="fit ended", fit_id=fit_id))
+    assert "Atlantis" not in sqlite_server.log.read_text()
+
+
+def test_an_unexpected_error_gives_away_only_its_type(caplog):
+    with caplog.at_level(logging.ERROR):
+        problem = problem_for(ValueError("could not parse 'a cell'"))
+    line = JsonFormatter().format(caplog.records[0])
+    assert (problem.status, json.loads(line)["error"]) == (500, "ValueError")
+    assert "a cell" not in line + problem.model_dump_json()
+
+
+def test_the_queues_history_is_pruned_and_the_fit_stays(storage):
+    jobs = "dbos.workflow_status" if "database_url" in storage else "workflow_status"
+    with serve(**storage, heartbeat_seconds=0.2, history_seconds=0.1) as server:
+        fit_id = server.submit(server.upload(csv(deals())), SPEC)
+        assert sql(storage, f"SELECT 1 FROM {jobs}")
+        server.call("POST", f"/v1/fits/{fit_id}/cancel")
+        until(lambda: not sql(storage, f"SELECT 1 FROM {jobs}"))
+        assert server.read(f"/v1/fits/{fit_id}")["status"] == "cancelled"
+
+
+def test_the_api_process_never_loads_jax(sqlite_server):
+    model = Model(
+        sqlite_server, spec={"kind": "segment", "segment": "Segment", "exclude": ["Truth"]}
+    )
+    fit = f"/v1/fits/{model.refit()['id']}"
+    sqlite_server.call("POST", f"{model.path}/predictions", json={"records": [RECORD]})
+    for resource in ("filled", "totals", "missingness", "report"):
+        sqlite_server.call("GET", f"{fit}/{resource}")
+    assert not [m.path for m in sqlite_server.process.memory_maps() if "jaxlib" in m.path]
+
+
+def test_the_models_never_import_the_service():
+    walk = (
+        "import pkgutil, segfill_models as m\n"
+        "for found in pkgutil.walk_packages(m.__path__, 'segfill_models.'): __import__(found.name)"
+    )
+    assert "segfill" not in modules_after(walk)
+
+
+def test_help_needs_no_slow_import():
+    slow = {"polars", "numpy", "sqlalchemy", "fastapi", "dbos"}
+    assert not slow & modules_after("import segfill.cli")
+
+
+def test_every_setting_is_documented():
+    page = Path("docs/configuration.md").read_text()
+    names = [*Settings.model_fields, *(f"limits__{name}" for name in Limits.model_fields)]
+    assert [name for name in names if f"SEGFILL_{name.upper()}" not in page] == []

@@ -1,0 +1,82 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from benchmarks.server import serve, until
+from tests.service.support import SPEC, Model, csv, deals, refused, spawned_by, sql
+
+from segfill.services.schedules import Schedule
+
+EVERY_SECOND = {"cron": "* * * * * *"}
+
+
+@pytest.mark.parametrize(
+    ("cron", "start"),
+    [("30 1 * * *", "2026-10-30T12:00Z"), ("30 2 * * *", "2026-03-06T12:00Z")],
+    ids=["repeated hour", "skipped hour"],
+)
+def test_a_nightly_schedule_runs_once_across_a_clock_change(cron, start):
+    schedule, moment = (
+        Schedule(cron=cron, timezone="America/New_York"),
+        datetime.fromisoformat(start),
+    )
+    first_day = moment.date()
+    for night in range(1, 5):
+        moment = schedule.next_after(moment)
+        assert moment.date() == first_day + timedelta(days=night)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "cause"),
+    [
+        ({"cron": "0 2 31 2 *"}, "never comes"),
+        ({"cron": "nightly"}, "such as `0 2 * * *`"),
+        ({"cron": "0 2 * * *", "timezone": "Mars/Olympus"}, "IANA"),
+    ],
+)
+def test_an_impossible_schedule_is_refused(sqlite_server, schedule, cause):
+    definition = {"dataset_id": "any", "spec": SPEC, "schedule": schedule}
+    assert cause in refused(sqlite_server.put("/v1/models/never", json=definition), 422)
+
+
+def test_the_next_run_is_shown(server):
+    model = Model(server, schedule={"cron": "0 2 * * *", "timezone": "Asia/Tokyo"})
+    next_run = datetime.fromisoformat(server.read(model.path)["next_run_at"])
+    assert (next_run.astimezone(UTC).hour, next_run.minute) == (17, 0)
+    assert timedelta(0) < next_run - datetime.now(UTC) <= timedelta(days=1)
+    assert model.define()["next_run_at"] is None
+
+
+def wait_for_ticks(server, model, count):
+    for _ in range(count):
+        due = server.read(model.path)["next_run_at"]
+        until(lambda due=due: server.read(model.path)["next_run_at"] != due)
+
+
+def test_ticks_never_overlap_however_many_workers_there_are(storage):
+    with serve(**storage, workers=0, heartbeat_seconds=0.5) as server:
+        with server.worker() as one, server.worker() as two:
+            computes = [spawned_by(one), spawned_by(two)]
+            for compute in computes:
+                compute.suspend()
+            model = Model(server, schedule=EVERY_SECOND)
+            [first] = until(lambda: model.history)
+            model.upsert([{"Id": "new"}])
+            wait_for_ticks(server, model, 2)
+            assert len(model.history) == 1
+
+            for compute in computes:
+                compute.resume()
+            until(lambda: model.current not in (None, first["id"]))
+            wait_for_ticks(server, model, 2)
+        assert [fit["dataset_version"] for fit in model.history] == [2, 1]
+
+
+def test_downtime_is_made_up_by_one_run_and_its_refusal_is_recorded(server):
+    model = Model(server, schedule={"cron": "0 2 1 1 *"})
+    server.call("PUT", model.dataset_path, content=csv(deals().drop("Seats")))
+    rewind = "UPDATE models SET next_run_at = '2020-01-01 02:00:00' WHERE name = :name"
+    sql(server.settings, rewind, name=model.name)
+    until(lambda: server.read(model.path)["next_run_at"] > datetime.now(UTC).isoformat())
+    [missed] = model.history
+    assert missed["status"] == "failed"
+    assert "'Seats'" in missed["error"]["detail"]

@@ -1,0 +1,84 @@
+"""The database's own guarantees, without a server."""
+
+import contextlib
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from benchmarks.server import SEGFILL, environment, running, until
+from tests.service.support import SPEC, csv, deals, run_cli, sql
+
+from segfill.errors import Problem
+from segfill.services import attempts, datasets, fits
+from segfill.services.backend import Backend
+from segfill.services.review import Quality
+from segfill.settings import Settings
+from segfill.store import chunks, results
+from segfill.store.migrate import migrate
+from segfill.store.results import PackedResult
+from segfill.store.schema import Base, ModelChunk
+from segfill_models import parse_spec
+
+
+@pytest.fixture
+def backend(storage):
+    backend = Backend(Settings(**storage))
+    migrate(backend.database)
+    yield backend
+    backend.database.engine.dispose()
+
+
+@pytest.fixture
+def fit_id(backend):
+    version = datasets.create(backend, datasets.Incoming(csv(deals())))
+    return fits.submit(backend, version.dataset_id, parse_spec(SPEC), None).id
+
+
+def test_the_migrations_give_the_schema(backend):
+    def is_ours(name, kind, _parents):
+        return kind != "table" or name in Base.metadata.tables
+
+    with backend.database.engine.connect() as connection:
+        context = MigrationContext.configure(connection, opts={"include_name": is_ours})
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_processes_that_start_at_once_migrate_safely(storage, tmp_path):
+    command, log = [SEGFILL, "keys", "create"], tmp_path / "log"
+    with contextlib.ExitStack() as stack:
+        started = [stack.enter_context(running(command, environment(storage), log)) for _ in "abc"]
+        assert [process.wait(120) for process in started] == [0, 0, 0], log.read_text()
+    assert sql(storage, "SELECT count(*) FROM api_keys") == [(3,)]
+
+
+def test_a_worker_refuses_a_database_newer_than_its_code(backend, storage, tmp_path):
+    variables = environment(storage | {"heartbeat_seconds": 0.1})
+    with running([SEGFILL, "worker"], variables, tmp_path / "log") as at_work:
+        until(lambda: sql(storage, "SELECT 1 FROM heartbeats"))
+        sql(storage, "UPDATE alembic_version SET version_num = '9999'")
+        assert at_work.wait(60) == 1
+    starting = run_cli(storage, "worker")
+    assert starting.returncode == 1
+    assert "newer than this version" in starting.stderr
+
+
+def test_only_the_latest_attempt_can_finish_a_fit(backend, storage, fit_id):
+    database, quality = backend.database, Quality(converged=True)
+    stale, fresh = attempts.begin(database, fit_id), attempts.begin(database, fit_id)
+    for attempt, summary in [(stale, "stale"), (fresh, "fresh"), (fresh, "repeat")]:
+        attempts.succeed(
+            database, attempt, PackedResult(b"model", {"summary": summary}, []), quality
+        )
+    attempts.fail(database, fresh, Problem.of(500, "late"))
+    assert attempts.begin(database, fit_id) is None
+    assert sql(storage, "SELECT status FROM fits") == [("succeeded",)]
+    with database.read() as session:
+        assert results.read_report(session, fit_id, "summary") == "fresh"
+
+
+def test_a_file_larger_than_a_chunk_comes_back_whole(backend, storage, fit_id):
+    content = bytes(range(251)) * 40_000
+    with backend.database.write() as session:
+        chunks.put(session, ModelChunk, content, fit_id=fit_id)
+        assert chunks.get(session, ModelChunk, fit_id=fit_id) == content
+    assert sql(storage, "SELECT count(*) FROM model_chunks") == [(2,)]
