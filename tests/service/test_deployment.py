@@ -15,25 +15,28 @@ from tests.service.support import SPEC, csv, deals
 API_KEY = "a-secret-key-for-this-test"
 
 
-def compose_config(**secrets):
+def compose_config(folder, **secrets):
+    """Reads a copy of the file, away from any `.env` of the developer's."""
     program = shutil.which("docker-compose") or pytest.skip("docker-compose is not installed")
-    command = [program, "--env-file", "/dev/null", "--file", "docker-compose.yml", "config"]
+    shutil.copy("docker-compose.yml", folder)
     inherited = {k: v for k, v in environment({}).items() if k != "POSTGRES_PASSWORD"}
-    return subprocess.run(command, env=inherited | secrets, capture_output=True, text=True)
+    return subprocess.run(
+        [program, "config"], cwd=folder, env=inherited | secrets, capture_output=True, text=True
+    )
 
 
 @pytest.mark.parametrize(
     ("given", "wanted"),
     [("POSTGRES_PASSWORD", "SEGFILL_API_KEY"), ("SEGFILL_API_KEY", "POSTGRES_PASSWORD")],
 )
-def test_no_secret_has_a_default(given, wanted):
-    result = compose_config(**{given: API_KEY})
+def test_no_secret_has_a_default(given, wanted, tmp_path):
+    result = compose_config(tmp_path, **{given: API_KEY})
     assert result.returncode != 0
     assert wanted in result.stderr
 
 
 def test_the_compose_files_commands_work_together(postgres, tmp_path):
-    config = compose_config(POSTGRES_PASSWORD=postgres.password, SEGFILL_API_KEY=API_KEY)
+    config = compose_config(tmp_path, POSTGRES_PASSWORD=postgres.password, SEGFILL_API_KEY=API_KEY)
     assert config.returncode == 0, config.stderr
     services, port = yaml.safe_load(config.stdout)["services"], free_port()
     postgres.new_database(services["db"]["environment"]["POSTGRES_USER"])

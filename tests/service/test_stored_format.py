@@ -1,0 +1,37 @@
+"""Every release must give the same answers from the databases of those before it."""
+
+import json
+import lzma
+
+import pytest
+from benchmarks.server import serve
+from tests.service.stored.make import FOLDER, ask
+
+from segfill_models.kinds import FITTERS
+
+DUMPS = sorted(FOLDER.glob("*.db.xz"))
+
+
+def leaves(value, path=""):
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(part, f"{path}/{key}")
+    else:
+        yield path, value
+
+
+def test_earlier_databases_give_the_same_answers(tmp_path):
+    kinds = set()
+    for dump in DUMPS:
+        release = dump.name.removesuffix(".db.xz")
+        (tmp_path / release).mkdir()
+        (tmp_path / release / "segfill.db").write_bytes(lzma.decompress(dump.read_bytes()))
+        with serve(data_dir=tmp_path / release, workers=0) as server:
+            kinds |= {fit["spec"]["kind"] for fit in server.read("/v1/fits")["items"]}
+            for path, answer in json.loads((FOLDER / f"{release}.json").read_text()).items():
+                then, now = dict(leaves(answer)), dict(leaves(ask(server, path)))
+                # A later release may add fields. Probabilities are float32.
+                for key, value in then.items():
+                    same = pytest.approx(value, rel=1e-4) if isinstance(value, float) else value
+                    assert now[key] == same, path + key
+    assert kinds == set(FITTERS)
