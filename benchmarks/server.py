@@ -1,7 +1,6 @@
 """A real server on loopback and a client for it, for benchmarks and tests."""
 
 import contextlib
-import json
 import os
 import signal
 import socket
@@ -40,10 +39,7 @@ def until(condition: Callable[[], T | None], seconds: float = 120) -> T:
 def environment(settings: Mapping[str, object]) -> dict[str, str]:
     """This process's environment with these `SEGFILL_*` variables, and no others."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("SEGFILL_")}
-    return inherited | {
-        f"SEGFILL_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
-        for name, value in settings.items()
-    }
+    return inherited | {f"SEGFILL_{name.upper()}": str(value) for name, value in settings.items()}
 
 
 @contextlib.contextmanager

@@ -104,6 +104,13 @@ def test_a_record_scores_the_same_alone_in_a_batch_and_in_a_file(sqlite_server, 
         assert first["probabilities"] == pytest.approx(replies[0]["items"][0]["probabilities"])
 
 
+def test_a_prediction_takes_options_in_its_query(sqlite_server, fit):
+    path, file = f"{fit}/predictions", b"Amount,Seats,Region\n150,lots,East\n"
+    reply = sqlite_server.post(f"{path}?format=csv&top=1&missing=few&missing=lots", content=file)
+    assert as_table(reply).columns == ["row", "id", "segment", "confidence"]
+    assert "`top`" in refused(sqlite_server.post(f"{path}?top=0", content=file), 422)
+
+
 def test_an_unseen_level_is_scored_and_flagged(sqlite_server, fit):
     records = [RECORD, RECORD | {"Region": "Moon"}]
     items = sqlite_server.post(f"{fit}/predictions", json={"records": records}).json()["items"]

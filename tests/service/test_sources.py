@@ -27,8 +27,9 @@ def puller(warehouse):
         "empty": "SELECT * FROM deals WHERE false",
         "endless": "SELECT generate_series(1, 100000) AS n",
     }
-    sources = {name: {"url": warehouse[0], "query": query} for name, query in queries.items()}
-    with serve(sources=sources, limits__rows=1000) as started:
+    settings = {f"sources__{name}__url": warehouse[0] for name in queries}
+    settings |= {f"sources__{name}__query": query for name, query in queries.items()}
+    with serve(**settings, limits__rows=1000) as started:
         yield started
 
 

@@ -1,7 +1,11 @@
 import pytest
 import standardwebhooks
 from benchmarks.server import serve, until
-from tests.service.support import SPEC, Model, receiver, refused
+from tests.service.support import SPEC, Model, receiver, refused, sql
+
+from segfill.errors import InvalidError
+from segfill.services.webhooks import check_allowed
+from segfill.settings import Settings
 
 
 def delivery(model):
@@ -19,6 +23,20 @@ def test_a_refit_is_announced_until_it_is_accepted(server):
         message = verifier.verify(body, headers)
         assert (path, headers["webhook-id"]) == ("/hook", f"msg_{fit['id']}")
         assert (message["type"], message["data"]["review"]) == ("refit.succeeded", fit["review"])
+
+
+def test_a_receiver_that_is_gone_is_not_tried_again(sqlite_server):
+    with receiver(410) as (url, received):
+        model = Model(sqlite_server, webhook={"url": url})
+        job = f"announce-{model.refit()['id']}"
+        ended = "SELECT 1 FROM workflow_status WHERE workflow_uuid = :job AND status = 'SUCCESS'"
+        until(lambda: sql(sqlite_server.settings, ended, job=job))
+    assert (len(received), delivery(model)["delivered"]) == (1, False)
+
+
+def test_no_host_is_allowed_by_default():
+    with pytest.raises(InvalidError, match="SEGFILL_WEBHOOK_HOSTS"):
+        check_allowed("http://127.0.0.1/hook", Settings())
 
 
 def test_the_secret_is_kept_and_shown_only_to_writers(sqlite_server):

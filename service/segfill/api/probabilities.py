@@ -5,14 +5,14 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 import pydantic_core
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from segfill.api.downloads import download, file_formats
 from segfill.api.paging import PagerDep
 from segfill.api.parameters import BackendDep, FitId, ModelName
 from segfill.api.resources import Resource
-from segfill.api.uploads import Content, ReadQuery, table_body
+from segfill.api.uploads import Content, ReadQuery, query_parameters, table_body
 from segfill.services import predictions, results
 from segfill.services.backend import Backend
 from segfill.services.predictions import Records
@@ -25,7 +25,6 @@ router = APIRouter(prefix="/v1")
 
 _TOP = "Give only this many most probable segments, in place of all probabilities."
 _FILES = file_formats("csv", "xlsx", "parquet")
-_RECORDS_OR_FILE = table_body(Records.model_json_schema())
 
 
 class Candidate(Resource):
@@ -67,8 +66,12 @@ class ScoredPage(Scored):
 
 
 class PredictionQuery(ReadQuery):
-    format: Format = "json"
+    format: Format = Field("json", description="The format of the answer.")
     top: int | None = Field(None, ge=1, description=_TOP)
+
+
+_NO_QUERY = PredictionQuery()
+_PREDICTION_REQUEST = table_body(Records.model_json_schema()) | query_parameters(PredictionQuery)
 
 
 def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
@@ -111,7 +114,9 @@ def _as_file(loaded: Loaded, scored: Predictions, top: int | None, format: Forma
     return download(frame, "probabilities", format, {"Segfill-Fit-Id": loaded.fit_id})
 
 
-def _predict(backend: Backend, loaded: Loaded, body: bytes, query: PredictionQuery) -> Response:
+def _predict(backend: Backend, loaded: Loaded, body: bytes, request: Request) -> Response:
+    # FastAPI would spend half a millisecond on these parameters, even when none is sent.
+    query = PredictionQuery.of(request) if request.scope["query_string"] else _NO_QUERY
     scored = predictions.predict(loaded, body, query.options(), backend.settings.limits)
     if query.format == "json":
         return _as_json(loaded, scored, query.top)
@@ -143,13 +148,13 @@ def get_probabilities(
     tags=["results"],
     response_model=Scored,
     responses=_FILES,
-    openapi_extra=_RECORDS_OR_FILE,
+    openapi_extra=_PREDICTION_REQUEST,
 )
 def predict_with_fit(
-    backend: BackendDep, fit_id: FitId, body: Content, query: Annotated[PredictionQuery, Query()]
+    backend: BackendDep, fit_id: FitId, body: Content, request: Request
 ) -> Response:
     """Score records or a file at once, reading each column as the fit's table was read."""
-    return _predict(backend, results.load_fit(backend, fit_id), body, query)
+    return _predict(backend, results.load_fit(backend, fit_id), body, request)
 
 
 @router.post(
@@ -157,10 +162,10 @@ def predict_with_fit(
     tags=["models"],
     response_model=Scored,
     responses=_FILES,
-    openapi_extra=_RECORDS_OR_FILE,
+    openapi_extra=_PREDICTION_REQUEST,
 )
 def predict_with_model(
-    backend: BackendDep, name: ModelName, body: Content, query: Annotated[PredictionQuery, Query()]
+    backend: BackendDep, name: ModelName, body: Content, request: Request
 ) -> Response:
     """Score records or a file with the model's current fit, which `fit_id` names."""
-    return _predict(backend, results.load_current(backend, name), body, query)
+    return _predict(backend, results.load_current(backend, name), body, request)
