@@ -126,6 +126,8 @@ def test_a_delta_means_the_same_whatever_the_first_files_format(sqlite_server):
         ("types=Amount:category", b"Id,Amount\n001,5\n", "Only PUT"),
         ("", b'{"records": [{"Id": "001"', "not valid JSON"),
         ("", gzip.compress(b'[{"Id": "001"}]', mtime=0), "uncompressed"),
+        ("", b'{"delete": ["\\ud800"]}', "not valid JSON"),
+        ("", '[{"Id": "001"}]'.encode("utf-16"), "UTF-8"),
         ("delete=001&delete=002&delete=003", b"", "no rows"),
     ],
 )

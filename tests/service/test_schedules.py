@@ -30,6 +30,7 @@ def test_a_nightly_schedule_runs_once_across_a_clock_change(cron, start):
     [
         ({"cron": "0 2 31 2 *"}, "never comes"),
         ({"cron": "nightly"}, "such as `0 2 * * *`"),
+        ({"cron": "R R * * *"}, "such as `0 2 * * *`"),
         ({"cron": "0 2 * * *", "timezone": "Mars/Olympus"}, "IANA"),
     ],
 )

@@ -1,5 +1,6 @@
 """When a model refits by itself."""
 
+import re
 from datetime import UTC, datetime
 from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
@@ -28,7 +29,8 @@ class Schedule(Record):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        if not croniter.is_valid(self.cron, second_at_beginning=True):
+        is_random = re.search(r"\bR\b", self.cron, re.IGNORECASE)  # Each worker would draw its own.
+        if is_random or not croniter.is_valid(self.cron, second_at_beginning=True):
             raise ValueError("`cron` must be an expression such as `0 2 * * *`")
         try:
             self.next_after(now())

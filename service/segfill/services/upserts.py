@@ -1,5 +1,6 @@
 """Merges a few changed records into a table, by id."""
 
+import codecs
 import json
 import re
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import polars as pl
+from pydantic_core import from_json
 
 from segfill.errors import InvalidError
 from segfill.services.frames import text_column
@@ -16,6 +18,7 @@ from segfill_models.segment.labels import as_text
 from segfill_models.text import nearest_hint
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\])')
+_UTF16_JSON = re.compile(rb"(\xff\xfe|\xfe\xff\0)[\s\0]*[\[{]")
 
 
 def unique_ids(table: Table, id_column: str) -> pl.Series:
@@ -34,14 +37,18 @@ def unique_ids(table: Table, id_column: str) -> pl.Series:
     return ids
 
 
+def _is_archive(body: bytes) -> bool:
+    return body.startswith(b"\x1f\x8b") or (body.startswith(b"PK\x03\x04") and b"xl/" not in body)
+
+
 def _parse_json(body: bytes) -> tuple[list[Any], list[Any]]:
     """The records, and the ids to delete."""
     try:
         try:
-            document = json.loads(body)
-        except json.JSONDecodeError:
-            document = [json.loads(line) for line in body.splitlines() if line.strip()]
-    except (ValueError, RecursionError):
+            document = from_json(body)
+        except ValueError:
+            document = [from_json(line) for line in body.splitlines() if line.strip()]
+    except ValueError:
         raise InvalidError("The changes are not valid JSON or JSON Lines in UTF-8.") from None
     records: Any = document
     deleted: Any = []
@@ -85,11 +92,12 @@ class Delta:
         limits: Limits,
         like: Reading,
     ) -> Self:
-        if body.startswith(b"\x1f\x8b") or (body.startswith(b"PK\x03\x04") and b"xl/" not in body):
-            raise InvalidError("Send the changes uncompressed.")
+        # JSON in another wrapping would be read as a table, where an absent key clears its cell.
+        if _is_archive(body) or _UTF16_JSON.match(body):
+            raise InvalidError("Send the changes uncompressed, and JSON as UTF-8.")
         given = {}
         if _JSON_START.match(body):
-            records, also_deleted = _parse_json(body)
+            records, also_deleted = _parse_json(body.removeprefix(codecs.BOM_UTF8))
             given, deleted = _keys_given(records, like), [*deleted, *map(str, also_deleted)]
             body = json.dumps(records).encode() if records else b""
         if not body:
