@@ -21,7 +21,7 @@ from benchmarks.server import Client, Server, environment, free_port, running, s
 
 NUMBERS = [f"x{i}" for i in range(8)]
 CATEGORIES = {"region": ["North", "South", "East", "West"], "channel": ["Web", "Partner", "Direct"]}
-SPECS = {
+SPECS: dict[str, dict[str, Any]] = {
     "segment": {"kind": "segment", "segment": "label"},
     "segment_regression": {
         "kind": "segment_regression",
@@ -45,7 +45,7 @@ def simulate(rows: int) -> pl.DataFrame:
 def run_peer(rows: int, port: int) -> None:
     """What a data scientist would write: LightGBM's defaults, and a frame for each record."""
     import lightgbm
-    import pandas as pd
+    import pandas as pd  # type: ignore[import-untyped]
     import uvicorn
     from fastapi import FastAPI
 

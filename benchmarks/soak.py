@@ -146,7 +146,7 @@ def soak(fits: int, clients: int, kill_every: float, **storage: str) -> dict[str
         with engine.connect() as connection:
             states = connection.execute(sa.text("SELECT id, status, attempts FROM fits")).all()
             counting = sa.text("SELECT fit_id, count(*) FROM imputations GROUP BY fit_id")
-            stored = Counter(dict(connection.execute(counting).all()))
+            stored = Counter[str](dict(connection.execute(counting).all()))
         engine.dispose()
         log = server.log.read_text()
     succeeded = {fit_id for fit_id, status, _ in states if status == "succeeded"}
