@@ -15,7 +15,10 @@ def interval(draws: Floats) -> Floats:
 def parameters(names: Sequence[str], draws: Floats) -> list[Parameter]:
     """One parameter for each column of `draws`."""
     draws = draws.reshape(len(draws), len(names))
-    rows = np.vstack([draws.mean(axis=0), draws.std(axis=0), interval(draws)]).T.tolist()
+    size = np.abs(draws).max(axis=0) + 1e-300  # Squares of the draws themselves could overflow.
+    rows = np.vstack(
+        [draws.mean(axis=0), (draws / size).std(axis=0) * size, interval(draws)]
+    ).T.tolist()
     return [
         Parameter(name=name, estimate=mean, sd=sd, lower=lower, upper=upper)
         for name, (mean, sd, lower, upper) in zip(names, rows, strict=True)

@@ -53,7 +53,10 @@ def find_mode(
         rounding = 1e-13 * abs(loss)
         for size in 0.5 ** np.arange(_HALVINGS):
             trial = derivatives(point - size * step)
-            if trial[0] <= loss - 1e-4 * size * decrement + rounding and np.isfinite(trial[2]).all():
+            if (
+                trial[0] <= loss - 1e-4 * size * decrement + rounding
+                and np.isfinite(trial[2]).all()
+            ):
                 break
         else:
             return Mode(point, loss, curvature, iteration, converged=False)

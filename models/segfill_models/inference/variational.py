@@ -73,7 +73,7 @@ def _potential(program: Program, point: jax.Array, data: Any) -> Any:
 
 @partial(jax.jit, static_argnums=0)
 def _run_block(
-    program: Program, start: Guide, rate: float, noises: Floats, whitening: Whitening, data: Any
+    program: Program, start: Guide, rate: float, noises: jax.Array, whitening: Whitening, data: Any
 ) -> tuple[Guide, Guide, jax.Array]:
     """One block of SVI steps: the last guide, the average guide and each step's loss."""
 
@@ -161,7 +161,8 @@ def approximate(
     arguments = jax.device_put((whitening, data))
     rng = np.random.default_rng(seed)
     fewest = int(np.clip(_CHEAP_WORK // (_BLOCK * (work + size * leading // 8)), 2, 16))
-    averages, losses, converged = [], [], False
+    averages: list[Guide] = []
+    losses, converged = [], False
     while not converged and len(averages) < _MOST_BLOCKS:
         rate = 0.2 / (1 + len(averages)) ** 0.5
         noises = _antithetic(rng, _BLOCK, size)

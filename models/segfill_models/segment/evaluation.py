@@ -112,9 +112,8 @@ def _verdict(survey: Survey, scores: Scores, points: list[TradeOffPoint]) -> str
         return f"No label is missing. {comparison}"
     point = lowest_threshold(points, _USEFUL_PRECISION)
     filled = f"{point.rows_filled:,}" if point and point.rows_filled else "None"
-    promise = (
-        f"{filled} of them can be filled with a precision of at least {_USEFUL_PRECISION:.0%}."
-    )
+    precision = np.floor(100 * (point.precision_lower or 0)) / 100 if point else _USEFUL_PRECISION
+    promise = f"{filled} of them can be filled with a precision of at least {precision:.0%}."
     return f"{opening} {promise} {comparison}"
 
 

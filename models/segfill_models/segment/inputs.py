@@ -96,7 +96,8 @@ class CategoryInput(Record):
             return np.array([self._code(level) for level in text.to_list()], np.int32)
         present = text.drop_nulls().unique().to_list()
         positions = text.cast(pl.Enum(present)).to_physical().cast(pl.Int32).fill_null(-1)
-        return np.array([*map(self._code, present), self.blank], np.int32)[positions.to_numpy()]
+        codes = np.array([*map(self._code, present), self.blank], np.int32)
+        return np.asarray(codes[positions.to_numpy()])
 
 
 @dataclass(frozen=True)
@@ -150,11 +151,11 @@ class Inputs(Record):
     def encode(self, frame: pl.DataFrame) -> Encoded:
         available: Sequence[str] = frame.columns
         numbers = np.empty((len(self.numbers), len(frame)))
-        for row, number in zip(numbers, self.numbers, strict=True):
-            row[:] = number.encode(frame.get_column(find_column(number.name, available)))
+        for j, number in enumerate(self.numbers):
+            numbers[j] = number.encode(frame.get_column(find_column(number.name, available)))
         codes = np.empty((len(self.categories), len(frame)), np.int32)
-        for row, category in zip(codes, self.categories, strict=True):
-            row[:] = category.encode(frame.get_column(find_column(category.name, available)))
+        for j, category in enumerate(self.categories):
+            codes[j] = category.encode(frame.get_column(find_column(category.name, available)))
         return Encoded(np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers), codes)
 
     def unseen(self, encoded: Encoded) -> dict[str, Integers]:

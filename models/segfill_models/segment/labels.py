@@ -38,9 +38,9 @@ def filling_columns(label: str, columns: Sequence[str]) -> list[str]:
     return _added_columns(label, "source|confidence", columns)
 
 
-def _natural_order(label: str) -> tuple[list[str], str]:
+def _natural_order(label: str) -> tuple[str, str]:
     """Sorts `2` before `10`."""
-    return [part.zfill(20) for part in re.split(r"(\d+)", fold(label))], label
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(label)), label
 
 
 @dataclass(frozen=True)

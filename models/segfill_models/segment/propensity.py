@@ -1,7 +1,7 @@
 """The odds that a row's label is missing, given its other columns.
 
-The model is an additive logistic one, grown a column at a time while some column still has a
-significant effect. When blanks are scattered at random it stays empty and adds no noise.
+The model is an additive logistic one, grown a column at a time while some column still has an
+effect beyond chance. When blanks are scattered at random it stays nearly empty and adds no noise.
 """
 
 from dataclasses import dataclass
@@ -25,8 +25,8 @@ class Propensity:
 def fit_propensity(bins: Integers, missing: Booleans, fitted_on: Booleans) -> Propensity:
     rate = (missing[fitted_on].sum() + 0.5) / (fitted_on.sum() + 1)
     log_odds, gains = np.full(len(missing), np.log(rate / (1 - rate))), np.zeros(len(bins))
-    # A chi-square this many standard deviations above its mean is unlikely in any of the columns.
-    bar = 2.5 + np.sqrt(2 * np.log(max(len(bins), 1)))
+    # In standard deviations of a chi-square. Chance passes it now and then, but is shrunk away.
+    bar = 0.5 + np.sqrt(2 * np.log(max(len(bins), 1)))
     for _ in range(_ROUNDS):
         chance = 1 / (1 + np.exp(-log_odds))
         residual, variance = (missing - chance) * fitted_on, chance * (1 - chance) * fitted_on
@@ -64,5 +64,5 @@ def balance(labelled: Floats, unlabelled: Floats) -> tuple[Floats, Booleans]:
 
 def area_under_curve(scores: Floats, positive: Booleans) -> float:
     negatives = np.sort(scores[~positive])
-    below = sum(np.searchsorted(negatives, scores[positive], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    below = sum(np.searchsorted(negatives, scores[positive], side) for side in ("left", "right"))
     return float(np.mean(below) / (2 * len(negatives)))

@@ -41,7 +41,7 @@ def _solve(design: Floats, targets: Floats, prior_means: Floats, start: Floats) 
         step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
         largest = np.abs(step).max(axis=1, keepdims=True)
         logs -= step / np.maximum(largest, 1)
-        if largest.max() < 1e-3:
+        if largest.max() < 1e-2:
             break
     return logs
 
@@ -71,8 +71,10 @@ def odds_draws(
     for _ in range(3):  # The noise of the equations depends on their solution.
         weights = np.exp(logs)[codes, None]
         terms = unlabelled_sums - sum_by(held_buckets, weights * features, len(unlabelled_sums))
-        floor = _RESOLUTION * (target + (weights**2 * features).sum(axis=0))
-        white = np.linalg.inv(np.linalg.cholesky(terms.T @ terms + np.diag(floor + 1e-9)))
+        # Leaving a row out lowers its own segment's probability, which shifts each sum by about
+        # one row's weight. With weak evidence that would pass for signal.
+        floor = np.exp(2 * logs) + (total / len(codes)) ** 2 + _RESOLUTION * target
+        white = np.linalg.inv(np.linalg.cholesky(terms.T @ terms + np.diag(floor)))
         logs = _solve(white @ design, (white @ target)[None], np.zeros(size), logs)[0]
 
     shape = (len(multipliers), size)

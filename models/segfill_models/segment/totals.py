@@ -38,8 +38,8 @@ def _measures(frame: pl.DataFrame, column: str | None) -> Floats:
 
 
 def _amounts(sums: Floats) -> Amounts:
-    count, total, present = [*sums, None, None][:3]
-    return Amounts(count=round(count), sum=total, mean=total / present if present else None)
+    total, present = sums[1:] if len(sums) > 1 else (None, 0)
+    return Amounts(count=round(sums[0]), sum=total, mean=total / present if present else None)
 
 
 def _estimated(found: Uncertain, recorded: Floats | float) -> list[EstimatedAmounts]:
@@ -63,7 +63,7 @@ def _estimated(found: Uncertain, recorded: Floats | float) -> list[EstimatedAmou
 def _positions(cells: Integers, count: int) -> list[Integers]:
     """For each cell, where it occurs."""
     order = np.argsort(cells, kind="stable")
-    return np.split(order, np.searchsorted(cells[order], np.arange(count)))[1:]
+    return [*np.split(order, np.searchsorted(cells[order], np.arange(count)))[1:]]
 
 
 def _largest(imputed: Predictions, amounts: Floats) -> list[LargeRow]:

@@ -16,12 +16,12 @@ from segfill_models.segment.pool.groups import assign_folds, find_group, learn_s
 from segfill_models.segment.pool.learners.training import Training
 from segfill_models.segment.pool.panel import HeldOutEvidence, held_out_evidence, learn_sources
 from segfill_models.segment.pool.program import Pooling
-from segfill_models.segment.pool.scorer import PoolScorer, pooled
+from segfill_models.segment.pool.scorer import PoolScorer, hedged, pooled
 from segfill_models.segment.pool.screening import choose_columns, learn_inputs, scarce_giveaways
 from segfill_models.segment.pool.sources.outcome import Outcome
 from segfill_models.segment.regression.fitting import Regression
 from segfill_models.segment.reports import LeftOut
-from segfill_models.segment.scorer import Findings, softmax
+from segfill_models.segment.scorer import Findings
 from segfill_models.segment.scores import design_effect
 from segfill_models.segment.specs import Priors, SegmentSpec
 from segfill_models.segment.survey import group_numbers
@@ -71,15 +71,18 @@ def _with_hidden(columns: Columns, order: Integers) -> Encoded:
     return Encoded(numbers, codes)
 
 
-def _cross_fitted(pooling: Pooling, held: HeldOutEvidence, units: Integers) -> Floats:
+def _cross_fitted(
+    pooling: Pooling, held: HeldOutEvidence, units: Integers, labelled: int
+) -> Floats:
     """Probabilities for which neither the evidence nor its weights saw the row's label."""
     found = np.empty_like(held.log_base_rates)
     parts = np.unique(units, return_inverse=True)[1] % _POOLING_FOLDS
     for part in np.unique(parts):
         rows = parts == part
         weights, offsets = (d.mean(axis=0) for d in pooling.without_rows(rows).draws(2, 0))
-        baseline = held.log_base_rates[rows] + offsets
-        found[rows] = softmax(pooled(np, weights, baseline, held.evidence[:, rows]))
+        log_rates = held.log_base_rates[rows]
+        logits = pooled(np, weights, log_rates + offsets, held.evidence[:, rows])
+        found[rows] = hedged(logits, np.exp(log_rates), labelled)
     return found
 
 
@@ -96,7 +99,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
     keys = encoded.keys(labels.codes, spec.seed)
     order = np.flatnonzero(labels.known)
     order = order[np.argsort(keys[order])]
-    units = np.arange(len(order))
+    units: Integers = np.arange(len(order))
     if columns.group is not None:
         units = group_numbers(frame[columns.group])[order]
 
@@ -130,7 +133,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
     inflation = design_effect(held.evidence.sum(axis=0)[own], together)
     pooling = held.pooling(inflation, spec.seed)
     weights, offsets = pooling.draws(_DRAWS, spec.seed)
-    probabilities = _cross_fitted(pooling, held, units[held.rows])
+    probabilities = _cross_fitted(pooling, held, units[held.rows], len(order))
     notes = [
         f"{name!r} tells much about the label but is often blank or new where the label is "
         f"missing, so it was hidden in {share:.0%} of the labelled rows, to make them comparable."
@@ -158,6 +161,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
         rankings=rankings,
         sources=sources,
         base_rates=training.base_rates,
+        labelled=len(order),
         weights=weights,
         offsets=offsets,
         siblings=siblings,

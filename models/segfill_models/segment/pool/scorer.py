@@ -37,6 +37,11 @@ def pooled(xp: ModuleType, weights: Any, baseline: Any, evidence: Any) -> Any:
     return baseline + xp.tensordot(weights, evidence, 1)
 
 
+def hedged(logits: Floats, base_rates: Floats, labelled: int) -> Floats:
+    """Probabilities with one row's worth of doubt: n rows cannot vouch for an error below 1/n."""
+    return np.asarray((softmax(logits) * labelled + base_rates) / (labelled + 1))
+
+
 class Siblings(Record):
     """The recorded labels of each group, which update what the other columns say of a row."""
 
@@ -50,6 +55,7 @@ class PoolScorer(BaseScorer):
     sources: list[Source]
     base_rates: Array
     """Members by segments."""
+    labelled: int
     weights: Array
     """Posterior draws by channels."""
     offsets: Array
@@ -76,8 +82,9 @@ class PoolScorer(BaseScorer):
                 # A draw takes one member too, so that it reflects how the sources vary with data.
                 chosen, draw = range(draw % members, draw % members + 1), draw % len(self.weights)
                 weights, offsets = self.weights[draw], self.offsets[draw]
-            baseline = np.log(self.base_rates[chosen][:, None]) + offsets
-            found = softmax(pooled(np, weights, baseline, evidence_of(chosen))).mean(axis=0)
+            rates = self.base_rates[chosen][:, None]
+            logits = pooled(np, weights, np.log(rates) + offsets, evidence_of(chosen))
+            found = hedged(logits, rates, self.labelled).mean(axis=0)
             if self.siblings is None:
                 return np.asarray(found)
             counts = self.siblings.counts.summed(rows.codes[-1][:, None], self.segment_count)

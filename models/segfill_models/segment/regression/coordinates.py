@@ -37,7 +37,6 @@ class Pilot(NamedTuple):
     sigma: Floats
     level_scale: Floats
     level_owner: Integers
-    level_share: Floats
     axes: Floats
     """Principal axes of the numbers, in which their coefficients are uncorrelated."""
     coef: Block
@@ -78,13 +77,13 @@ def pilot(labelled: Labelled, unlabelled: int, offsets: list[int], by_segment: b
     coef, means, levels = np.split(solution, np.cumsum([len(cells.numbers), len(labelled.counts)]))
 
     def by_level(values: Floats) -> Floats:
-        return np.bincount(cells.levels.ravel(), np.tile(values, len(cells.levels)), level_count)
+        repeated = np.tile(values, len(cells.levels))
+        return np.bincount(cells.levels.ravel(), repeated, level_count).astype(float)
 
-    level_rows = by_level(weight).astype(float)
+    level_rows = by_level(weight)
     levels = levels + by_level(residual) / np.maximum(level_rows, 1)
     owner = pad(np.repeat(np.arange(len(cells.levels)), np.diff(offsets)), level_count)
     spread = np.bincount(owner, levels**2 * level_rows, len(cells.levels)) / weight.sum()
-    share = level_rows / weight.sum()
     rows, axes = np.linalg.eigh(labelled.scatter[1:, 1:] + cells.numbers * weight @ cells.numbers.T)
     inflation = 1 + unlabelled / weight.sum()
     counts = labelled.counts + 1
@@ -93,31 +92,25 @@ def pilot(labelled: Labelled, unlabelled: int, offsets: list[int], by_segment: b
         sigma=np.array([sigma]),
         level_scale=np.sqrt(spread + sigma**2 / weight.sum()),
         level_owner=owner,
-        level_share=share,
         axes=axes,
         coef=Block(coef @ axes, np.maximum(rows, 0) * inflation),
-        means=Block(
-            means + levels @ share, np.bincount(labelled.segment, weight, len(counts)) * inflation
-        ),
+        means=Block(means, np.bincount(labelled.segment, weight, len(counts)) * inflation),
         levels=Block(levels, level_rows * inflation),
         segment_rows=np.array([counts, guessed + 1] if by_segment else [counts + guessed]),
     )
 
 
-def layout(at: Pilot) -> dict[str, int]:
-    """The number of coordinates of each part, those that touch every row first."""
+def blocks(at: Pilot) -> list[dict[str, int]]:
+    """The coordinates of each part: the few that touch every row, then the smaller of two sets."""
     segments = len(at.means.rows)
-    return {
-        "sigma": 1,
-        "coef_scale": 1,
-        "level_scale": len(at.level_scale),
-        "coef": len(at.axes),
-        "means": segments,
-        "theta": at.segment_rows.size,
-        "alpha": segments,
-        "effect_scale": segments,
-        "levels": len(at.level_owner),
-    }
+    few = {"sigma": 1, "coef_scale": 1, "level_scale": len(at.level_scale), "coef": len(at.axes)}
+    by_segment = dict.fromkeys(["means", "alpha", "effect_scale"], segments)
+    sets = [by_segment | {"theta": at.segment_rows.size}, {"levels": len(at.level_owner)}]
+    return [few, *sorted(sets, key=lambda sizes: sum(sizes.values()))]
+
+
+def layout(at: Pilot) -> dict[str, int]:
+    return {name: size for block in blocks(at) for name, size in block.items()}
 
 
 def _log_gamma(xp: ModuleType, white: Any, shape: float) -> tuple[Any, Any]:
@@ -148,8 +141,6 @@ def sites(xp: ModuleType, point: Any, at: Pilot) -> tuple[dict[str, Any], Any]:
     coef, coef_jacobian = at.coef.place(xp, white["coef"], sigma, found["coef_scale"])
     means, means_jacobian = at.means.place(xp, white["means"], sigma, 3.0)
     levels, levels_jacobian = at.levels.place(xp, white["levels"], sigma, level_sd)
-    # `means` are taken at the average level, so that the two are uncorrelated.
-    means = means - (levels @ at.level_share)[..., None]
     intercept = means.mean(axis=-1, keepdims=True)
 
     # Shares are normalised positive numbers. Their total does not enter the model, so it gets the

@@ -1,7 +1,7 @@
 """Fits the regression, and refits it without each fold of the labels."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -40,14 +40,13 @@ _PREDICTION_WORK = 10_000_000
 _ROWS_FOR_POINT_ESTIMATE = 1000  # A parameter; with so many, averaging over draws changes nothing.
 
 
-def _leading(sizes: dict[str, int], work: int) -> int:
-    """All coordinates if their curvature is affordable; else all but the levels; else the few."""
-    size = sum(sizes.values())
-    few = sum(sizes[name] for name in ("sigma", "coef_scale", "level_scale", "coef"))
-    affordable = max(min(_MOST_JOINT, _CURVATURE_WORK / work), 10 * few)
-    if size <= affordable:
-        return size
-    return size - sizes["levels"] if size - sizes["levels"] <= affordable / 10 else few
+def _leading(pilot: coordinates.Pilot, work: int) -> int:
+    """As many blocks of coordinates as the curvature can be afforded for."""
+    few, more, every = accumulate(sum(block.values()) for block in coordinates.blocks(pilot))
+    # With trailing coordinates, each leading one takes about ten gradients instead of one.
+    if every <= max(min(_MOST_JOINT, _CURVATURE_WORK / work), 10 * few):
+        return every
+    return more if more <= _MOST_JOINT and more * work <= _CURVATURE_WORK else few
 
 
 class Regression:
@@ -76,11 +75,10 @@ class Regression:
         )
         unlabelled = in_chunks(take(self._rows, latent), segments)
         data = Data(labelled, unlabelled, pilot, {k: np.array(v, float) for k, v in priors})
-        sizes = coordinates.layout(pilot)
-        self._size = sum(sizes.values())
+        self._size = sum(coordinates.layout(pilot).values())
         work = unlabelled.weight.size * segments + labelled.weight.size * len(inputs.row_names)
         self.posterior = approximate(
-            PROGRAM, data, size=self._size, leading=_leading(sizes, work), work=work, seed=seed
+            PROGRAM, data, size=self._size, leading=_leading(pilot, work), work=work, seed=seed
         )
         settled = len(encoded) > _ROWS_FOR_POINT_ESTIMATE * self._size
         affordable = _PREDICTION_WORK // (len(encoded) * segments) // 2 * 2

@@ -1,5 +1,6 @@
 """The regression's formulas, for NumPy and JAX alike, and the scorer that applies them."""
 
+from itertools import accumulate
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
@@ -49,7 +50,7 @@ def log_normal(xp: ModuleType, deviation: Any, variance: Any) -> Any:
 
 def level_offsets(inputs: Inputs) -> list[int]:
     """Where each categorical covariate's levels start, and at the end their total number."""
-    return np.cumsum([0, *(len(column.levels) for column in inputs.categories)]).tolist()  # type: ignore[no-any-return]
+    return [0, *accumulate(len(column.levels) for column in inputs.categories)]
 
 
 def design(inputs: Inputs, indicated: list[int], encoded: Encoded) -> Rows:

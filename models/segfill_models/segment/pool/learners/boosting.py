@@ -50,8 +50,8 @@ def learn(training: Training, folds: range) -> Boosting | None:
     ).construct()
 
     def run(fold: int) -> Iterator[tuple[float, tuple[lightgbm.Booster, int]]]:
-        booster = lightgbm.Booster(parameters, whole.subset(training.outside(fold)))
-        booster.add_valid(whole.subset(training.validation(fold, folds)), "held out")
+        booster = lightgbm.Booster(parameters, whole.subset(training.outside(fold).tolist()))
+        booster.add_valid(whole.subset(training.validation(fold, folds).tolist()), "held out")
         while True:
             for _ in range(_ROUNDS_A_STAGE):
                 booster.update()

@@ -44,7 +44,7 @@ def _expansion(training: Training) -> Expansion:
         counts = np.bincount(codes)
         common = np.flatnonzero(counts >= 3)
         common = common[:1] if np.count_nonzero(counts) == 2 else common
-        levels += [(counts[level], j, level) for level in common]
+        levels += [(counts[level], j, level) for level in common.tolist()]
     columns, starts, slopes = np.array(ramps, np.float32).reshape(-1, 3).T
     _, owners, kept = np.array(sorted(levels)[-_MOST_LEVELS:], np.int32).reshape(-1, 3).T
     uncentred = Expansion(

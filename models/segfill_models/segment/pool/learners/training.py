@@ -12,7 +12,8 @@ import numpy as np
 from segfill_models.base import Floats, Integers
 from segfill_models.segment.pool.features import Features
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 
 _VALIDATION_ROWS = 8000  # Over all the folds being fitted.
 
