@@ -1,6 +1,7 @@
 """Taking in a CSV file, side by side with Polars' own reader. Run: python -m benchmarks.ingest"""
 
 import io
+import itertools
 import sys
 import timeit
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from benchmarks.measuring import print_table
+from segfill.store.datasets import PackedTable
 from segfill.tables import read_records, read_table
 
 
@@ -44,9 +47,8 @@ def with_polars(content: bytes) -> None:
 
 
 def with_segfill(content: bytes) -> None:
-    table, _ = read_table(content)
-    table.describe()
-    table.cells.write_parquet(io.BytesIO())
+    """All that an upload does, short of the database."""
+    PackedTable.of(*read_table(content))
 
 
 def milliseconds(work: Callable[[], object], calls: int = 1) -> float:
@@ -63,16 +65,15 @@ def one_record() -> float:
 
 
 def main(largest: int = 1_000_000) -> None:
-    print("| CSV file | rows | Polars, ms | segfill, ms | ratio |\n|---|--:|--:|--:|--:|")
-    for make in (numbers, deals):
-        for rows in (largest // 10, largest):
-            content = make(rows).write_csv().encode()
-            theirs = milliseconds(partial(with_polars, content))
-            ours = milliseconds(partial(with_segfill, content))
-            print(
-                f"| {make.__name__} | {rows:,} | {theirs:.0f} | {ours:.0f} | {ours / theirs:.1f} |"
-            )
-    print(f"\nReading one JSON record of 15 columns takes {one_record():.2f} ms.")
+    table = []
+    for make, rows in itertools.product((numbers, deals), (largest // 10, largest)):
+        content = make(rows).write_csv().encode()
+        theirs, ours = (
+            milliseconds(partial(read, content)) for read in (with_polars, with_segfill)
+        )
+        table.append([make.__name__, rows, theirs, ours, ours / theirs])
+    print_table(["CSV file", "rows", "Polars, ms", "segfill, ms", "ratio"], table)
+    print(f"Reading one JSON record of 15 columns takes {one_record():.2f} ms.")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ import segfill_models
 from benchmarks.measuring import print_table, require_python_package, skipping, timed
 from segfill.tables import read_table
 from segfill_models.base import Floats
-from segfill_models.segment.pool.learners.training import cores
+from segfill_models.threads import cores
 
 PUBLIC = [
     ("modeldata", "ames", "Neighborhood", ["Longitude", "Latitude"]),
@@ -85,16 +85,19 @@ def lightgbm(task: Task) -> Answer:
 
     rows, labels, hidden = task.for_peers()
     held = _validation(labels)
-    make = partial(LGBMClassifier, learning_rate=0.05, num_leaves=15, n_jobs=cores(), verbose=-1)
+    segments, codes = np.unique(labels, return_inverse=True)
+    make = partial(
+        LGBMClassifier, learning_rate=0.05, num_leaves=15, reg_lambda=1, n_jobs=cores(), verbose=-1
+    )
     trial = make(n_estimators=2000).fit(
         rows[~held],
-        labels[~held],
+        codes[~held],
         eval_X=rows[held],
-        eval_y=labels[held],
+        eval_y=codes[held],
         callbacks=[early_stopping(30, verbose=False)],
     )
-    model = make(n_estimators=trial.best_iteration_).fit(rows, labels)
-    return list(model.classes_), model.predict_proba(hidden)
+    model = make(n_estimators=trial.best_iteration_).fit(rows, codes)
+    return list(segments), model.predict_proba(hidden)
 
 
 def catboost(task: Task) -> Answer:

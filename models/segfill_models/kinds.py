@@ -15,6 +15,7 @@ from segfill_models.records import pack, unpack
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.reports import SegmentSummary
 from segfill_models.specs import Spec, parse_spec
+from segfill_models.threads import one_blas_thread
 
 Model = SegmentModel | LifetimeModel | NormalModel | TableModel
 AnySummary = SegmentSummary | LifetimeSummary | NormalSummary | TableSummary
@@ -44,7 +45,9 @@ def fit(
 ) -> Model:
     """Fits a model. Raises `SpecError` for a spec that cannot work, `FitError` if the fit fails."""
     resolved = check(frame, spec)
-    model: Model = pkgutil.resolve_name(FITTERS[resolved.kind])(frame, resolved, progress)
+    fitter = pkgutil.resolve_name(FITTERS[resolved.kind])
+    with one_blas_thread():
+        model: Model = fitter(frame, resolved, progress)
     return model
 
 

@@ -69,8 +69,7 @@ class Estimator:
         most = min(_PARAMETER_ROWS, 100_000 // survey.scorer.segment_count)
         held = survey.held[np.argsort(survey.keys[survey.held])[:most]]
         rows = np.sort(np.concatenate([survey.unlabelled[survey.sample[:most]], held]))
-        by_draw = survey.scorer.bind(survey.encoded[rows])
-        draws = np.stack([by_draw(draw) for draw in range(_PARAMETER_DRAWS)])
+        draws = survey.scorer.under_draws(survey.encoded[rows], range(_PARAMETER_DRAWS))
         draws = survey.under(self._assumption, draws)
         return rows, draws - draws.mean(axis=0)
 

@@ -28,10 +28,10 @@ class Predictions:
     def confidence(self) -> Floats:
         return self.probabilities[np.arange(len(self.rows)), self.best]
 
-    def to_frame(self) -> pl.DataFrame:
-        """Columns `row, id, segment, confidence, p[LABEL]...`."""
+    def most_probable(self) -> pl.DataFrame:
+        """Columns `row, id, segment, confidence`."""
         ids = pl.repeat(None, len(self.rows), dtype=pl.String, eager=True)
-        head = pl.DataFrame(
+        return pl.DataFrame(
             {
                 "row": self.rows.astype(np.int64),
                 "id": ids if self.ids is None else self.ids,
@@ -39,5 +39,8 @@ class Predictions:
                 "confidence": self.confidence,
             }
         )
+
+    def to_frame(self) -> pl.DataFrame:
+        """Those columns, then `p[LABEL]` for each segment."""
         names = [f"p[{segment}]" for segment in self.segments]
-        return head.hstack(pl.from_numpy(self.probabilities, names, orient="row"))
+        return self.most_probable().hstack(pl.from_numpy(self.probabilities, names, orient="row"))

@@ -1,9 +1,9 @@
 """What the two segment kinds differ in: how a row becomes probabilities."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from segfill_models.base import Diagnostics, Floats, Integers, Parameter
 from segfill_models.records import Record
 from segfill_models.segment.inputs import Encoded, Inputs
 from segfill_models.segment.reports import LeftOut
+from segfill_models.threads import in_parallel
 
 ByDraw = Callable[[int | None], Floats]
 """Gives rows-by-segments probabilities under a posterior draw, or under None their mean."""
@@ -38,7 +39,7 @@ def softmax(logits: Floats) -> Floats:
 def floored(probabilities: Floats) -> Floats:
     """In place."""
     probabilities *= 1 - FLOOR
-    probabilities += FLOOR / probabilities.shape[1]
+    probabilities += FLOOR / probabilities.shape[-1]
     return probabilities
 
 
@@ -51,6 +52,9 @@ def chunks(rows: int, width: int) -> Iterator[slice]:
 class BaseScorer(Record):
     """Gives the probabilities that hold for a row whose label was recorded."""
 
+    row_cost: ClassVar[int] = 16
+    """Roughly how many numbers scoring a row holds at once, whatever the segments."""
+
     inputs: Inputs
     segment_count: int
     group: str | None = None
@@ -62,11 +66,20 @@ class BaseScorer(Record):
         """Does the work that all draws share. Any draw number is valid; they wrap around."""
         raise NotImplementedError
 
-    def probabilities(self, rows: Encoded, draw: int | None = None) -> Floats:
-        found = np.empty((len(rows), self.segment_count), np.float32)
-        for part in chunks(len(rows), max(self.segment_count, 16)):
-            found[part] = self.bind(rows[part])(draw)
+    def under_draws(self, rows: Encoded, draws: Sequence[int | None]) -> Floats:
+        """Draws by rows by segments."""
+        found = np.empty((len(draws), len(rows), self.segment_count), np.float32)
+
+        def score(part: slice) -> None:
+            by_draw = self.bind(rows[part])
+            for place, draw in enumerate(draws):
+                found[place, part] = by_draw(draw)
+
+        in_parallel(score, chunks(len(rows), max(self.segment_count, self.row_cost)))
         return floored(found)
+
+    def probabilities(self, rows: Encoded, draw: int | None = None) -> Floats:
+        return np.asarray(self.under_draws(rows, [draw])[0])
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
 
 def _items(scored: Predictions, top: int | None) -> pl.DataFrame:
     """`ScoredRecord`s as a frame, which Polars turns into JSON far faster than Python could."""
-    items = scored.to_frame()[:, :4]  # row, id, segment and confidence
+    items = scored.most_probable()  # row, id, segment and confidence
     if top is None:
         items = items.hstack([pl.Series("probabilities", scored.probabilities)])
     else:

@@ -23,7 +23,7 @@ _CHUNK_PROBABILITIES = 1_000_000
 
 
 def _imputation_chunks(imputed: Predictions) -> list[dict[str, Any]]:
-    records = imputed.to_frame()[:, :4]  # row, id, segment and confidence
+    records = imputed.most_probable()
     step = min(_CHUNK_ROWS, _CHUNK_PROBABILITIES // len(imputed.segments))
     packed_chunks = []
     # A fit that imputed nothing gets one empty chunk, so that reading needs no special case.

@@ -75,6 +75,7 @@ def _regular_grid(text: str, separator: str, limits: Limits) -> Grid | None:
     data = text.encode()
     # The grid is a full rectangle, so a wide header over many empty lines is large too.
     most = min(_most_lines(limits), limits.upload_bytes // width)
+    too_long = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) > most
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         cells = pl.read_csv(
             data,
@@ -82,10 +83,10 @@ def _regular_grid(text: str, separator: str, limits: Limits) -> Grid | None:
             separator=separator,
             schema={str(index): pl.String for index in range(width)},
             missing_columns="insert",
-            n_rows=most + 1 if len(data) > most and data.count(b"\n") > most else None,
+            n_rows=most + 1 if too_long else None,
         )
         _check_grid(len(cells), width, limits)
-        if b'""' in data:
+        if b'"' in data and b'""' in data:  # A search for one byte is far quicker.
             cells = cells.with_columns(pl.all().replace("", None))
         # Polars pads a short row in silence, so one that ends in a blank has to be counted.
         if not cells.to_series(-1).has_nulls():

@@ -1,7 +1,6 @@
 """From a file, or from records, to a table."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from segfill.tables.sources import read_cells
 from segfill.tables.table import Table
 from segfill_models.errors import SpecError
 from segfill_models.text import find_column, nearest_hint
+from segfill_models.threads import in_parallel
 
 _NO_OPTIONS = ReadOptions()
 _DEFAULT_LIMITS = Limits()
@@ -54,8 +54,7 @@ def read_table(
             return _read_like(column.alias(earlier.name), _overridden(earlier, options))
         return guess_column(column, sample, conventions, wanted.get(column.name))
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:  # Polars releases the GIL.
-        columns = list(threads.map(read, cells, samples))
+    columns = in_parallel(lambda pair: read(*pair), zip(cells, samples, strict=True))
     notes += [f"Column {c.reading.name!r}: {remark}" for c in columns for remark in c.remarks]
     reading = Reading(columns=[column.reading for column in columns])
     cells = cells.rename(dict(zip(cells.columns, reading.names, strict=True)))

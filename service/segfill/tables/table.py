@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from segfill.tables.errors import TableError, quoted
@@ -12,6 +13,7 @@ from segfill.tables.reading import Reading
 from segfill_models.base import BaseSpec
 from segfill_models.records import Record
 from segfill_models.text import find_column
+from segfill_models.threads import in_parallel
 
 
 class ColumnInfo(Record):
@@ -44,17 +46,17 @@ class Table:
         return table
 
     def describe(self) -> list[ColumnInfo]:
-        frame = self.frame()
-        distinct = frame.select(pl.all().drop_nulls().n_unique()).row(0)
-        return [
-            ColumnInfo(
+        def describe(values: pl.Series) -> ColumnInfo:
+            # Sorting 64-bit hashes is several times quicker than `n_unique` on ids and amounts.
+            hashes = np.sort(values.drop_nulls().hash().to_numpy())
+            return ColumnInfo(
                 name=values.name,
                 type=self.reading.by_name[values.name].type,
                 missing=values.null_count(),
-                distinct=count,
+                distinct=np.count_nonzero(hashes[1:] != hashes[:-1]) + bool(len(hashes)),
             )
-            for values, count in zip(frame, distinct, strict=True)
-        ]
+
+        return in_parallel(describe, self.frame())
 
     def frame(
         self, columns: Collection[str] | None = None, as_text: Collection[str] = ()

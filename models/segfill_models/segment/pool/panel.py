@@ -8,10 +8,11 @@ import numpy as np
 
 from segfill_models.base import Floats, Integers, Progress
 from segfill_models.segment.pool.learners import boosting, forest, net, tallies
-from segfill_models.segment.pool.learners.training import Training, in_parallel
+from segfill_models.segment.pool.learners.training import Training
 from segfill_models.segment.pool.program import Pooling
 from segfill_models.segment.pool.scorer import Source, evidence
 from segfill_models.segment.scorer import chunks
+from segfill_models.threads import in_parallel
 
 Learner = Callable[[Training, range], Source | None]
 """Fits one member for each fold, or declines a table that it cannot help with."""
@@ -20,7 +21,6 @@ Learner = Callable[[Training, range], Source | None]
 LEARNERS: list[Learner] = [boosting.learn, forest.learn, net.learn, tallies.learn]
 
 _ROWS_TO_AUDITION = 800
-_WORTHWHILE = 0.002  # The share of the log loss that a source must save.
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ def _audition(candidates: dict[Learner, Source], training: Training) -> dict[Lea
     pooling = held_out_evidence(sources, training, range(1)).pooling(1, training.seed)
     owners = np.repeat(np.arange(len(sources)), [len(source.channels) for source in sources])
     kept = dict(candidates)
-    for number, learner in enumerate(candidates):
+    for number, (learner, source) in enumerate(candidates.items()):
         rest = pooling.without_channels(owners == number)
-        bar = pooling.posterior.log_likelihood() * (1 + _WORTHWHILE)
+        bar = pooling.posterior.log_likelihood() * (1 + source.price(training.segments))
         if len(kept) > 1 and rest.posterior.log_likelihood() > bar:
             pooling = rest
             del kept[learner]

@@ -24,7 +24,6 @@ WEIGHT_SD = 0.3
 OFFSET_SD = 0.1
 
 _FULL_RANK_SEGMENTS = 32
-_MOST_CELLS = 1 << 18
 _PADDING_LOGIT = -1e3
 
 
@@ -81,7 +80,7 @@ def _data(evidence: Floats, log_base_rates: Floats, labels: Integers, inflation:
     spread = evidence.var(axis=2).mean(axis=1).clip(max=1) * rows / inflation
     counts = np.bincount(labels, minlength=width) / inflation
     return Data(
-        evidence=pad(evidence.swapaxes(1, 2), size, width, height),
+        evidence=pad(evidence.swapaxes(1, 2).astype(float), size, width, height),
         log_base_rates=pad(log_base_rates.T, width, height) + padding,
         labels=pad(labels.astype(np.int32), height),
         counted=pad(np.full(rows, 1 / inflation), height),
@@ -104,7 +103,7 @@ class Pooling:
     ) -> Self:
         """Uses the first rows, as many as a few weights need. `inflation` is a design effect."""
         channels, _, segments = evidence.shape
-        rows = slice(8192 if 8192 * segments <= _MOST_CELLS else 2048)
+        rows = slice(8192 if segments <= 8 else 2048)
         data = _data(evidence[:, rows], log_base_rates[rows], labels[rows], inflation)
         size = len(data.active) + len(data.offset_step)
         leading = size if segments <= _FULL_RANK_SEGMENTS else len(data.active)

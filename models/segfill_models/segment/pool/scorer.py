@@ -50,6 +50,8 @@ class Siblings(Record):
 
 
 class PoolScorer(BaseScorer):
+    row_cost = 400
+
     kind: Literal["segment"] = "segment"
     rankings: list[Ranking]
     sources: list[Source]

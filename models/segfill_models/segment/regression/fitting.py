@@ -8,6 +8,7 @@ import polars as pl
 
 from segfill_models.base import Floats, Integers, Parameter, Progress
 from segfill_models.inference.draws import parameters
+from segfill_models.inference.padding import pad
 from segfill_models.inference.variational import Sites, approximate
 from segfill_models.segment.assembly import assemble
 from segfill_models.segment.held_out import most_rows
@@ -95,7 +96,7 @@ class Regression:
             size = len(posterior.data.labelled.weight)
             labelled = collapse(self._rows, codes, self._observed, segments, size)
             posterior = posterior.moved_to(posterior.data._replace(labelled=labelled))
-        sites = posterior.draws(draws, self._seed)
+        sites, levels = posterior.draws(draws, self._seed), level_offsets(self._inputs)[-1]
         return RegressionScorer(
             inputs=self._inputs,
             segment_count=segments,
@@ -104,8 +105,8 @@ class Regression:
             draws=Draws(
                 means=sites["intercept"] + sites["effect"],
                 coef=sites["coef"],
-                levels=sites["levels"][:, : level_offsets(self._inputs)[-1]],
-                sigma=sites["sigma"][:, 0],
+                levels=pad(sites["levels"][:, :levels], draws, levels + 1),
+                sigma=sites["sigma"],
                 level_scale=sites["level_scale"],
                 log_theta=np.log(sites["theta"][:, 0]),
             ),

@@ -1,5 +1,6 @@
 """The regression's formulas, for NumPy and JAX alike, and the scorer that applies them."""
 
+from functools import cached_property
 from itertools import accumulate
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
@@ -32,15 +33,16 @@ class Coefficients(NamedTuple):
     sigma: Any
 
 
-def residual_and_variance(xp: ModuleType, at: Coefficients, rows: Rows) -> tuple[Any, Any]:
+def residual_and_variance(at: Coefficients, rows: Rows) -> tuple[Any, Any]:
     """The outcome less the covariates' part, and its variance around a segment's mean.
 
     A blank covariate is summed out as a standard normal, which adds its coefficient squared.
+    The coefficients may have a leading axis of draws.
     """
     residual = rows.outcome - at.coef @ rows.numbers
     if len(rows.levels):
-        residual = residual - at.levels[rows.levels].sum(axis=0)
-    unknown = at.coef[: len(rows.blank)] ** 2 @ rows.blank if len(rows.blank) else 0
+        residual = residual - at.levels[..., rows.levels].sum(axis=-2)
+    unknown = at.coef[..., : len(rows.blank)] ** 2 @ rows.blank if len(rows.blank) else 0
     return residual, at.sigma**2 + unknown
 
 
@@ -72,6 +74,7 @@ class Draws(Record):
     means: Array
     coef: Array
     levels: Array
+    """Ends with a 0 for unseen levels, whose prior adds variance instead of a shift."""
     sigma: Array
     level_scale: Array
     log_theta: Array
@@ -90,29 +93,30 @@ class RegressionScorer(BaseScorer):
         centred = self.draws.means - self.draws.means.mean(axis=1, keepdims=True)
         return np.asarray(centred * self.inputs.numbers[0].scale)
 
+    @cached_property
+    def _mean(self) -> Draws:
+        return Draws(**{name: value.mean(axis=0, keepdims=True) for name, value in self.draws})
+
     def bind(self, rows: Encoded) -> ByDraw:
-        offsets = np.array(level_offsets(self.inputs))
-        unseen = rows.codes == np.diff(offsets)[:, None]
+        unseen = rows.codes == np.diff(level_offsets(self.inputs))[:, None]
         known = design(self.inputs, self.indicated, rows)
         known = known._replace(levels=np.where(unseen, -1, known.levels))
         observed = ~np.isnan(rows.numbers[0])
 
-        def under(chosen: slice) -> Floats:
-            at = {name: value[chosen].mean(axis=0) for name, value in self.draws}
-            # An unseen level is summed out under its prior: no shift, but more variance.
-            levels = np.append(at["levels"], 0)
-            coefficients = Coefficients(at["means"], at["coef"], levels, at["sigma"])
-            residual, variance = residual_and_variance(np, coefficients, known)
-            variance = variance + at["level_scale"] ** 2 @ unseen
-            fit = log_normal(np, residual - at["means"][:, None], variance)
-            return softmax((at["log_theta"][:, None] + fit * observed).T)
+        def averaged(draws: Draws, chosen: slice) -> Floats:
+            at = Coefficients(*(getattr(draws, name)[chosen] for name in Coefficients._fields))
+            residual, variance = residual_and_variance(at, known)
+            variance = variance + draws.level_scale[chosen] ** 2 @ unseen
+            fit = log_normal(np, residual[:, None] - at.means[..., None], variance[:, None])
+            joint = draws.log_theta[chosen][..., None] + fit * observed
+            return np.asarray(softmax(joint.swapaxes(1, 2)).mean(axis=0))
 
         def by_draw(draw: int | None) -> Floats:
-            if draw is not None:
-                first = draw % len(self.draws.sigma)
-                return under(slice(first, first + 1))
-            if self.averaged == 1:
-                return under(slice(None))
-            return np.asarray(sum(map(by_draw, range(self.averaged))) / self.averaged)
+            if draw is None:
+                return averaged(
+                    self.draws if self.averaged > 1 else self._mean, slice(self.averaged)
+                )
+            first = draw % len(self.draws.sigma)
+            return averaged(self.draws, slice(first, first + 1))
 
         return by_draw

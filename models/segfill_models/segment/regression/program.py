@@ -53,7 +53,7 @@ def model(data: Data) -> None:
 
 
 def _labelled(at: Coefficients, log_theta: jax.Array, rows: Labelled) -> Any:
-    residual, variance = residual_and_variance(jnp, at, rows.cells)
+    residual, variance = residual_and_variance(at, rows.cells)
     between = rows.weight @ log_normal(jnp, residual - at.means[rows.segment], variance)
     contrast = jnp.concatenate([jnp.ones(1), -at.coef])
     within = contrast @ rows.scatter @ contrast / (2 * at.sigma**2)
@@ -62,7 +62,7 @@ def _labelled(at: Coefficients, log_theta: jax.Array, rows: Labelled) -> Any:
 
 def _unlabelled(at: Coefficients, log_theta: jax.Array, chunks: Unlabelled) -> Any:
     def summed_out(chunk: Unlabelled) -> Any:
-        residual, variance = residual_and_variance(jnp, at, chunk.rows)
+        residual, variance = residual_and_variance(at, chunk.rows)
         joint = log_theta[:, None] + log_normal(jnp, residual - at.means[:, None], variance)
         return chunk.weight @ jax.nn.logsumexp(joint, axis=0)
 

@@ -6,8 +6,9 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from segfill_models.segment.pool.learners.training import Training, best_stage, cores
+from segfill_models.segment.pool.learners.training import Training, best_stage
 from segfill_models.segment.pool.sources.boosting import Boosting, matrix
+from segfill_models.threads import cores
 
 _ROUNDS_A_STAGE = 4
 _MOST_SEGMENTS = 100

@@ -6,12 +6,13 @@ from sklearn.tree import ExtraTreeClassifier
 from segfill_models.base import Floats, Integers
 from segfill_models.inference.padding import pad
 from segfill_models.segment.pool.counts import Counts, with_prior
-from segfill_models.segment.pool.learners.training import Training, in_parallel
+from segfill_models.segment.pool.learners.training import Training
 from segfill_models.segment.pool.sources.forest import GRID, LEAF, Forest, Grove, Orderings, Trees
+from segfill_models.threads import in_parallel
 
 _TREES = 20
 _NEIGHBOURHOOD = 24  # Rows.
-_MOST_ROWS = 30_000  # For one tree.
+_MOST_ROWS = 20_000  # For one tree.
 _MOST_CELLS = 8_000_000  # Rows times segments, since a growing tree holds every node's counts.
 _MOST_ORDERS = 3
 

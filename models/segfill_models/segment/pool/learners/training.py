@@ -1,7 +1,6 @@
 """What every learner is given, and the loop that decides when to stop."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,9 @@ import numpy as np
 
 from segfill_models.base import Floats, Integers
 from segfill_models.segment.pool.features import Features
+from segfill_models.threads import cores
 
 T = TypeVar("T")
-U = TypeVar("U")
 
 _VALIDATION_ROWS = 8000  # Over all the folds being fitted.
 
@@ -49,15 +48,6 @@ class Training:
 
     def rng(self, fold: int, stream: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, fold, stream])
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(work, items))
 
 
 def best_stage(runs: list[Iterator[tuple[float, T]]], most: int, patience: int) -> list[T]:

@@ -21,5 +21,9 @@ class BaseSource(Record):
         """Members by channels by rows by segments."""
         raise NotImplementedError
 
+    def price(self, segments: int) -> float:
+        """The share of the log loss that it must save to be worth its time and space."""
+        return 0.002
+
     def joined(self, other: Self) -> Self:
         return type(self)(**{**dict(self), "members": self.members + other.members})

@@ -34,6 +34,10 @@ class Boosting(BaseSource):
 
         return [lightgbm.Booster(model_str=text) for text in self.members]
 
+    def price(self, segments: int) -> float:
+        """It grows, and later walks, a tree for each segment."""
+        return super().price(segments) + 0.0002 * segments
+
     def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
         inputs = np.ascontiguousarray(matrix(rows))
         found = [self._boosters[m].predict(inputs, num_threads=1) for m in members]
