@@ -9,6 +9,7 @@ NAMES = (
     "fiml",
     "ingest",
     "tables",
+    "large",
     "coverage",
     "prediction_latency",
     "soak",

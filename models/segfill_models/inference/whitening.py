@@ -42,8 +42,11 @@ class Whitening(NamedTuple):
         return white
 
 
-def descend(gradient: Gradient, start: Whitening, limit: int = 200) -> Whitening:
-    """Moves the centre to the nearest mode, by L-BFGS in the white coordinates."""
+def descend(gradient: Gradient, start: Whitening, tolerance: float = 0.02) -> Whitening:
+    """Moves the centre to the nearest mode, by L-BFGS in the white coordinates.
+
+    `tolerance` is about the distance left, in standard deviations.
+    """
     baseline = gradient(start.centre)[0]
     if not np.isfinite(baseline):
         raise FitError("The posterior density is not finite at the starting values.")
@@ -54,7 +57,7 @@ def descend(gradient: Gradient, start: Whitening, limit: int = 200) -> Whitening
             return loss - baseline, start.pull_back(slope)
         return 1e10, white  # An overflowing trial step; the line search backs off.
 
-    options = {"maxiter": limit, "gtol": 0.02, "ftol": 0}
+    options = {"maxiter": 200, "gtol": tolerance, "ftol": 0}
     origin = np.zeros_like(start.centre)
     found = minimize(objective, origin, jac=True, method="L-BFGS-B", options=options)
     return start._replace(centre=start.place(found.x))

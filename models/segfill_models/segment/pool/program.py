@@ -15,7 +15,7 @@ import numpyro
 import numpyro.distributions as dist
 
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.inference.padding import pad
+from segfill_models.inference.padding import bucket, pad
 from segfill_models.inference.variational import LIKELIHOOD, Posterior, Program, Sites, approximate
 from segfill_models.segment.pool.scorer import pooled
 from segfill_models.segment.scorer import softmax
@@ -68,11 +68,8 @@ def _power_of(base: int, size: int, smallest: int) -> int:
 
 def _data(evidence: Floats, log_base_rates: Floats, labels: Integers, inflation: float) -> Data:
     channels, rows, segments = evidence.shape
-    size, width, height = (
-        _power_of(2, channels, 4),
-        _power_of(2, segments, 4),
-        _power_of(4, rows, 512),
-    )
+    size, height = _power_of(2, channels, 4), _power_of(4, rows, 512)
+    width = _power_of(2, segments, 4) if segments <= 32 else bucket(segments, 16)
     alone = softmax(log_base_rates + evidence)[:, np.arange(rows), labels]
     # The prior shares a total weight of 1 among the channels, most of it among the best ones.
     merit = (0.01 - np.log(np.maximum(alone, 1e-9)).mean(axis=1)) ** -4.0
