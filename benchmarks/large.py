@@ -32,7 +32,15 @@ def measure(name: str) -> list[object]:
         seconds, model = timed(lambda: segfill_models.fit(frame, spec))
     stored = len(segfill_models.save(model)) / 2**20
     converged = model.summary.diagnostics.converged
-    return [name, rows, seconds, peak.megabytes, stored, model.evaluation.held_out.skill, str(converged)]
+    return [
+        name,
+        rows,
+        seconds,
+        peak.megabytes,
+        stored,
+        model.evaluation.held_out.skill,
+        str(converged),
+    ]
 
 
 def main(*chosen: str) -> None:

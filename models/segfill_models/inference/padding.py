@@ -13,6 +13,11 @@ def bucket(size: int, smallest: int = 256) -> int:
     return smallest * step * -(-multiple // step)
 
 
+def power_bucket(size: int, base: int, smallest: int) -> int:
+    """The first of `smallest` times a power of `base` that holds `size`."""
+    return smallest if size <= smallest else power_bucket(size, base, smallest * base)
+
+
 def pad(array: NDArray[Any], *sizes: int) -> NDArray[Any]:
     """Extends the leading axes to `sizes` with zeros."""
     padded = np.zeros((*sizes, *array.shape[len(sizes) :]), array.dtype)

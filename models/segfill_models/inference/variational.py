@@ -147,7 +147,7 @@ class Posterior:
         )
 
     def moved_to(self, data: Any) -> "Posterior":
-        """This posterior, shifted to the mode under slightly different data of the same shapes."""
+        """This posterior, shifted to the mode under slightly different data."""
         whitening = descend(_gradient_of(self.program, data), self.whitening, tolerance=0.1)
         return Posterior(self.program, data, whitening, self.guide, self.diagnostics)
 

@@ -15,7 +15,7 @@ import numpyro
 import numpyro.distributions as dist
 
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.inference.padding import bucket, pad
+from segfill_models.inference.padding import bucket, pad, power_bucket
 from segfill_models.inference.variational import LIKELIHOOD, Posterior, Program, Sites, approximate
 from segfill_models.segment.pool.scorer import pooled
 from segfill_models.segment.scorer import softmax
@@ -61,15 +61,11 @@ def _sites(xp: ModuleType, point: Any, data: Data) -> tuple[Sites, Any]:
 PROGRAM = Program(model, _sites)
 
 
-def _power_of(base: int, size: int, smallest: int) -> int:
-    """Coarse buckets, since most tables should find their shape already compiled."""
-    return smallest if size <= smallest else _power_of(base, size, smallest * base)
-
-
 def _data(evidence: Floats, log_base_rates: Floats, labels: Integers, inflation: float) -> Data:
     channels, rows, segments = evidence.shape
-    size, height = _power_of(2, channels, 4), _power_of(4, rows, 512)
-    width = _power_of(2, segments, 4) if segments <= 32 else bucket(segments, 16)
+    # Coarse buckets, so that most tables find their shape already compiled.
+    size, height = power_bucket(channels, 2, 4), power_bucket(rows, 4, 512)
+    width = power_bucket(segments, 2, 4) if segments <= 32 else bucket(segments, 16)
     alone = softmax(log_base_rates + evidence)[:, np.arange(rows), labels]
     # The prior shares a total weight of 1 among the channels, most of it among the best ones.
     merit = (0.01 - np.log(np.maximum(alone, 1e-9)).mean(axis=1)) ** -4.0

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats, Integers, Parameter, Progress
+from segfill_models.inference.chunking import in_chunks
 from segfill_models.inference.draws import parameters
 from segfill_models.inference.padding import pad
 from segfill_models.inference.variational import Sites, approximate
@@ -22,7 +24,7 @@ from segfill_models.segment.inputs import (
 from segfill_models.segment.labels import MISSING, Labels
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.regression import coordinates
-from segfill_models.segment.regression.data import collapse, in_chunks, take
+from segfill_models.segment.regression.data import Labelled, collapse, take
 from segfill_models.segment.regression.forward import (
     Draws,
     RegressionScorer,
@@ -50,6 +52,11 @@ def _leading(pilot: coordinates.Pilot, work: int) -> int:
     return more if more <= _MOST_JOINT and more * work <= _CURVATURE_WORK else few
 
 
+def _labelled_data(labelled: Labelled) -> dict[str, Any]:
+    cells = in_chunks((labelled.cells, labelled.segment, labelled.weight), 1)
+    return {"cells": cells, "scatter": labelled.scatter, "counts": labelled.counts}
+
+
 class Regression:
     """A fitted regression. The first of the inputs' numbers is the outcome."""
 
@@ -74,10 +81,14 @@ class Regression:
         pilot = coordinates.pilot(
             labelled, len(latent), level_offsets(inputs), assumption == "by_segment"
         )
-        unlabelled = in_chunks(take(self._rows, latent), segments)
-        data = Data(labelled, unlabelled, pilot, {k: np.array(v, float) for k, v in priors})
+        data = Data(
+            **_labelled_data(labelled),
+            unlabelled=in_chunks((take(self._rows, latent), np.ones(len(latent))), segments),
+            pilot=pilot,
+            priors={name: np.array(value, float) for name, value in priors},
+        )
         self._size = sum(coordinates.layout(pilot).values())
-        work = unlabelled.weight.size * segments + labelled.weight.size * len(inputs.row_names)
+        work = (len(latent) + 1000) * segments + len(labelled.weight) * len(inputs.row_names)
         self.posterior = approximate(
             PROGRAM, data, size=self._size, leading=_leading(pilot, work), work=work, seed=seed
         )
@@ -93,9 +104,8 @@ class Regression:
         if without is not None:
             codes = self._labels.codes.copy()
             codes[without] = MISSING
-            size = len(posterior.data.labelled.weight)
-            labelled = collapse(self._rows, codes, self._observed, segments, size)
-            posterior = posterior.moved_to(posterior.data._replace(labelled=labelled))
+            labelled = collapse(self._rows, codes, self._observed, segments)
+            posterior = posterior.moved_to(posterior.data._replace(**_labelled_data(labelled)))
         sites, levels = posterior.draws(draws, self._seed), level_offsets(self._inputs)[-1]
         return RegressionScorer(
             inputs=self._inputs,

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpyro
 import numpyro.distributions as dist
 
+from segfill_models.base import Floats
+from segfill_models.inference.chunking import Chunked, sum_over
 from segfill_models.inference.variational import LIKELIHOOD, Program, Sites
 from segfill_models.segment.regression import coordinates
-from segfill_models.segment.regression.data import Labelled, Unlabelled
 from segfill_models.segment.regression.forward import (
     Coefficients,
     log_normal,
@@ -19,8 +20,12 @@ from segfill_models.segment.regression.forward import (
 
 
 class Data(NamedTuple):
-    labelled: Labelled
-    unlabelled: Unlabelled
+    cells: Chunked
+    """Of `Labelled`: the cells, their segments and their weights."""
+    scatter: Floats
+    counts: Floats
+    unlabelled: Chunked
+    """The rows, each with a weight of 1."""
     pilot: coordinates.Pilot
     priors: dict[str, Any]
 
@@ -48,27 +53,24 @@ def model(data: Data) -> None:
     sigma = sample("sigma", dist.HalfNormal(prior["sigma_scale"]), 1)
 
     at = Coefficients(intercept + effect, coef, levels, sigma[0])
-    labelled = _labelled(at, log_theta[0], data.labelled)
-    numpyro.factor(LIKELIHOOD, labelled + _unlabelled(at, log_theta[-1], data.unlabelled))
+    contrast = jnp.concatenate([jnp.ones(1), -coef])
+    within_cells = contrast @ data.scatter @ contrast / (2 * at.sigma**2)
+    labelled = data.counts @ log_theta[0] + sum_over(_at_cell_means, at, data.cells) - within_cells
+    unlabelled = sum_over(_summed_out, (at, log_theta[-1]), data.unlabelled)
+    numpyro.factor(LIKELIHOOD, labelled + unlabelled)
 
 
-def _labelled(at: Coefficients, log_theta: jax.Array, rows: Labelled) -> Any:
-    residual, variance = residual_and_variance(at, rows.cells)
-    between = rows.weight @ log_normal(jnp, residual - at.means[rows.segment], variance)
-    contrast = jnp.concatenate([jnp.ones(1), -at.coef])
-    within = contrast @ rows.scatter @ contrast / (2 * at.sigma**2)
-    return rows.counts @ log_theta + between - within
+def _at_cell_means(at: Coefficients, chunk: Any) -> Any:
+    cells, segment, weight = chunk
+    residual, variance = residual_and_variance(at, cells)
+    return weight @ log_normal(jnp, residual - at.means[segment], variance)
 
 
-def _unlabelled(at: Coefficients, log_theta: jax.Array, chunks: Unlabelled) -> Any:
-    def summed_out(chunk: Unlabelled) -> Any:
-        residual, variance = residual_and_variance(at, chunk.rows)
-        joint = log_theta[:, None] + log_normal(jnp, residual - at.means[:, None], variance)
-        return chunk.weight @ jax.nn.logsumexp(joint, axis=0)
-
-    if len(chunks.weight) == 1:
-        return summed_out(jax.tree.map(lambda part: part[0], chunks))
-    return jax.lax.map(jax.checkpoint(summed_out), chunks).sum()
+def _summed_out(parameters: tuple[Coefficients, jax.Array], chunk: Any) -> Any:
+    (at, log_theta), (rows, weight) = parameters, chunk
+    residual, variance = residual_and_variance(at, rows)
+    joint = log_theta[:, None] + log_normal(jnp, residual - at.means[:, None], variance)
+    return weight @ jax.nn.logsumexp(joint, axis=0)
 
 
 def _sites(xp: ModuleType, point: Any, data: Data) -> tuple[Sites, Any]:
