@@ -154,8 +154,8 @@ def test_constant_and_collinear_covariates_have_no_estimate(deals):
         ({"days": float("inf")}, [], "infinite", "time"),
         ({"days": 0}, [], "no time above zero", "time"),
         ({"days": None}, [], "No row has a usable time", "time"),
-        ({"days": pl.lit("soon")}, [], "row 0 has 'soon'", "time"),
-        ({"closed": pl.col("team")}, [], "'East', 'West'.*event_labels", "event"),
+        ({"days": pl.lit("soon")}, [], "row 0 does not", "time"),
+        ({"closed": pl.col("team")}, [], "row 0 does not.*event_labels", "event"),
         ({"id": pl.row_index().cast(pl.String)}, ["id"], "300 different values", "covariates"),
         ({"size": float("nan")}, ["size"], "blank throughout", "covariates"),
         (

@@ -196,7 +196,7 @@ def test_a_total_and_its_parts_are_named_as_collinear(blank):
     [
         ([2.0, 2.0, None], "'b' is constant"),
         ([None, None, None], "'b' is blank throughout"),
-        (["1", "many", "3"], "row 1 has 'many'"),
+        (["1", "many", "3"], "row 1 does not"),
         ([1.0, 2.0, float("inf")], "infinite in row 2"),
     ],
 )

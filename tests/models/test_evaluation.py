@@ -9,7 +9,7 @@ from tests.models.support import POOL, REGRESSION, labelled, shifted
 
 from segfill_models import SpecError, fit
 from segfill_models.inference.importance import pareto_k
-from segfill_models.segment.labels import LabelRule
+from segfill_models.labels import LabelRule
 from segfill_models.segment.propensity import area_under_curve
 from segfill_models.segment.reports import FillOptions
 from segfill_models.segment.scores import sampled_f1, score

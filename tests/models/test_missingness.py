@@ -121,7 +121,7 @@ def test_totals_apply_to_a_later_table_with_a_new_segment(deals):
     ("query", "message"),
     [
         ({"column": "Stage"}, "does not hold numbers"),
-        ({"where": ["Stage=Wno"]}, "no value 'Wno'.*'Won'"),
+        ({"where": ["Stage=Wno"]}, "No row has 'Wno'"),
         ({"where": ["Amount>lots"]}, "plain number"),
         ({"where": ["Stage"]}, "not a condition"),
         ({"by": "Closd"}, "'Closed'"),

@@ -102,7 +102,7 @@ def test_degenerate_tables_fit(y, codes):
         ({"outcome": "region", "covariates": []}, "must be a column of numbers"),
         ({"covariates": ["truth"]}, "is the truth column"),
         ({"covariates": ["y"]}, "cannot be a covariate"),
-        ({"missing_labels": ["energy", "Health"]}, "only one segment, 'Finance'"),
+        ({"missing_labels": ["energy", "Health"]}, "only one segment"),
         ({"missing_labels": ["Energy", "Health", "Finance"]}, "no labelled row"),
         ({"id_column": "region", "covariates": []}, "in rows .* must be unique"),
     ],

@@ -143,7 +143,7 @@ def test_levels_that_are_partly_numbers_stay_levels(read):
 def test_a_type_can_be_overridden(read):
     assert read(["1", "2"], types={"VALUE": "category"})[0] == ["1", "2"]
     assert read(["007", "x"], types={"value": "number"})[0] == [7, None]
-    with pytest.raises(TableError, match="'x' in row 0"):
+    with pytest.raises(TableError, match="the cell in row 0"):
         read(["x"], types={"value": "date"})
     with pytest.raises(TableError, match="nearest match is 'value'"):
         read(["x"], types={"valeu": "text"})
@@ -170,7 +170,7 @@ def test_a_spec_gets_its_columns_with_labels_as_typed():
 
 def test_mixed_currencies_are_refused_only_where_they_are_added_up():
     table, notes = read_table(file_of({"y": ["$1", "2 USD", "€3"], "tier": ["a", "b", ""]}))
-    where = r"'\$1' in row 0 and '€3' in row 2"
+    where = r"USD in row 0 and EUR in row 2"
     assert "mixes currencies" in notes[0]
     assert table.frame_for(parse_spec({"kind": "segment", "segment": "tier"})).shape == (3, 3)
     with pytest.raises(TableError, match=where):
@@ -208,7 +208,7 @@ def test_new_rows_are_not_guessed_at_where_the_training_column_was_silent():
 
 
 def test_a_new_value_that_cannot_be_read_is_refused(training):
-    with pytest.raises(TableError, match="'Amount': 'lots' in row 1 is not a number"):
+    with pytest.raises(TableError, match="'Amount': the cell in row 1 is not a number"):
         read_records([{"Amount": 1}, {"Amount": "lots"}], training)
     with pytest.raises(TableError, match="day first"):
         read_table(file_of({"Due": ["04/21/2026"]}), like=training)

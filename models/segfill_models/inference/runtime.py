@@ -5,6 +5,9 @@ import functools
 import jax
 import platformdirs
 
+# XLA's newer CPU emitters take twice as long to compile these models, and run them no faster.
+jit = functools.partial(jax.jit, compiler_options={"xla_cpu_use_fusion_emitters": False})
+
 
 @functools.cache
 def configure() -> None:

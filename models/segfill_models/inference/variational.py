@@ -22,7 +22,7 @@ from numpyro.infer.util import log_density
 from segfill_models.base import Diagnostics, Floats
 from segfill_models.errors import FitError
 from segfill_models.inference.importance import pareto_k
-from segfill_models.inference.runtime import configure
+from segfill_models.inference.runtime import configure, jit
 from segfill_models.inference.whitening import Gradient, Whitening, descend, whiten
 
 configure()
@@ -58,7 +58,7 @@ class Guide(NamedTuple):
         return dist.Normal(self.shift, jnp.exp(self.log_scale)).log_prob(white).sum()
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(jit, static_argnums=0)
 def _potential(program: Program, point: jax.Array, data: Any) -> Any:
     """The negative log density and the log likelihood, then the gradient of the first."""
 
@@ -71,7 +71,7 @@ def _potential(program: Program, point: jax.Array, data: Any) -> Any:
         return jax.value_and_grad(loss, has_aux=True)(point)
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(jit, static_argnums=0)
 def _run_block(
     program: Program, start: Guide, rate: float, noises: jax.Array, whitening: Whitening, data: Any
 ) -> tuple[Guide, Guide, jax.Array]:

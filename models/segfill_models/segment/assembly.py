@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Parameter
+from segfill_models.labels import Labels
 from segfill_models.segment.estimation import Uncertain, imputed_counts, missing_rates, shares
 from segfill_models.segment.evaluation import evaluate
 from segfill_models.segment.held_out import HeldOut
 from segfill_models.segment.inputs import Encoded, Keys
-from segfill_models.segment.labels import Labels
 from segfill_models.segment.model import Scorer, SegmentModel, predictions
 from segfill_models.segment.reports import SegmentSummary
 from segfill_models.segment.scorer import Findings, floored

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats
+from segfill_models.labels import as_text
 from segfill_models.records import Record
-from segfill_models.segment.labels import as_text
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.predictions import Predictions
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from segfill_models.base import Booleans, Integers
 from segfill_models.errors import SpecError
+from segfill_models.labels import as_text
 from segfill_models.segment.inputs import quantities
-from segfill_models.segment.labels import as_text
 from segfill_models.segment.reports import TotalsQuery
-from segfill_models.text import find_column, fold, nearest_hint
+from segfill_models.text import find_column, fold
 
 _OPERATORS = {
     "!=": operator.ne,
@@ -63,8 +63,7 @@ def _meets(frame: pl.DataFrame, condition: str) -> Booleans:
     levels = text.unique().to_list()
     matches = [value] if value in levels else [v for v in levels if fold(v) == fold(value)]
     if value and not matches:
-        hint = nearest_hint(value, levels[:1000])
-        raise SpecError(f"Column {name!r} has no value {value!r}.{hint}", "where")
+        raise SpecError(f"No row has {value!r} in column {name!r}. Check its spelling.", "where")
     return np.asarray(compare(text.is_in(matches).to_numpy(), True))
 
 

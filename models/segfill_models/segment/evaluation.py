@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats, Integers
+from segfill_models.labels import LabelRule, as_text
 from segfill_models.segment.inputs import Encoded
-from segfill_models.segment.labels import LabelRule, as_text
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.reports import (
     CalibrationBin,

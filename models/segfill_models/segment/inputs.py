@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.errors import SpecError
+from segfill_models.labels import as_text
 from segfill_models.records import Record
-from segfill_models.segment.labels import as_text
 from segfill_models.text import find_column, fold
 
 Keys = NDArray[np.uint64]

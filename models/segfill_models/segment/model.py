@@ -9,9 +9,9 @@ from pydantic import Field, PrivateAttr
 
 from segfill_models.base import Filling, Fitted, Floats, Integers
 from segfill_models.errors import SpecError
+from segfill_models.labels import as_text
 from segfill_models.records import Array
 from segfill_models.segment.held_out import HeldOut
-from segfill_models.segment.labels import as_text
 from segfill_models.segment.missingness import describe_missingness
 from segfill_models.segment.pool.scorer import PoolScorer
 from segfill_models.segment.predictions import Predictions

@@ -8,8 +8,8 @@ from pydantic import ConfigDict, Field
 
 from segfill_models.base import BaseSpec
 from segfill_models.errors import SpecError
+from segfill_models.labels import LabelRule, source_columns
 from segfill_models.records import Record
-from segfill_models.segment.labels import LabelRule, source_columns
 
 Assumption = Literal["at_random", "by_segment"]
 Positive = Annotated[float, Field(ge=1e-3, le=1e3)]
@@ -78,8 +78,8 @@ def _check_ids(ids: pl.Series) -> None:
     if len(repeats):
         row = repeats[0]
         raise SpecError(
-            f"Column {ids.name!r} has the id {ids[row]!r} in rows {ids.index_of(ids[row])} and "
-            f"{row}. Ids must be unique.",
+            f"Column {ids.name!r} has the same id in rows {ids.index_of(ids[row])} and {row}. "
+            "Ids must be unique.",
             "id_column",
         )
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.labels import Labels, as_text
 from segfill_models.segment.bins import all_binned, sum_by
 from segfill_models.segment.inputs import Encoded, Keys
-from segfill_models.segment.labels import Labels, as_text
 from segfill_models.segment.propensity import balance, fit_propensity
 from segfill_models.segment.scorer import BaseScorer, chunks
 from segfill_models.segment.specs import Assumption

@@ -38,8 +38,10 @@ def _measures(frame: pl.DataFrame, column: str | None) -> Floats:
 
 
 def _amounts(sums: Floats) -> Amounts:
-    total, present = sums[1:] if len(sums) > 1 else (None, 0)
-    return Amounts(count=round(sums[0]), sum=total, mean=total / present if present else None)
+    if len(sums) == 1:
+        return Amounts(count=round(sums[0]), sum=None, mean=None)
+    count, total, present = sums
+    return Amounts(count=round(count), sum=total, mean=total / present if present else None)
 
 
 def _estimated(found: Uncertain, recorded: Floats | float) -> list[EstimatedAmounts]:

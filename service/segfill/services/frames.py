@@ -10,7 +10,7 @@ from segfill.store import datasets, write_backs
 from segfill.store.schema import Fit, Version, WriteBack
 from segfill.tables import Table, check_size
 from segfill_models import Spec, check, parse_spec
-from segfill_models.segment.labels import as_text, source_columns
+from segfill_models.labels import as_text, source_columns
 from segfill_models.segment.specs import LabelSpec
 from segfill_models.text import fold
 

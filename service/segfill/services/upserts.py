@@ -14,7 +14,7 @@ from segfill.errors import InvalidError
 from segfill.services.frames import text_column
 from segfill.tables import Limits, Reading, ReadOptions, Table, read_table
 from segfill.tables.reading import ColumnReading
-from segfill_models.segment.labels import as_text
+from segfill_models.labels import as_text
 from segfill_models.text import nearest_hint
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\])')

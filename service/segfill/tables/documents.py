@@ -55,7 +55,7 @@ def columns_of(
     try:
         return [_series(keys[0], _cells_under(keys, records)) for keys in spellings.values()]
     except UnicodeEncodeError as error:
-        raise TableError(f"The text {error.object!a} is not valid Unicode.") from error
+        raise TableError("A value has a \\u escape that is not valid Unicode.") from error
 
 
 def _values(text: str) -> Iterator[Any]:

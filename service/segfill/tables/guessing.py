@@ -14,7 +14,7 @@ from segfill.tables.identifiers import are_codes, are_ids, words_of
 from segfill.tables.numbers import is_number
 from segfill.tables.options import ColumnType, DecimalMark
 from segfill.tables.reading import QUANTITY_BLANKS, ColumnReading
-from segfill_models.segment.labels import PLACEHOLDERS, as_text
+from segfill_models.labels import PLACEHOLDERS, as_text
 from segfill_models.text import fold, respellings
 
 STRAY_SHARE = 0.2
@@ -80,9 +80,10 @@ def _settle_strays(
         return column
     rows = stray_rows(cells, strays)
     share = len(rows) / (len(rows) + column.values.count())
-    where = describe_strays(cells, rows, likely)
+    where = describe_strays(rows, likely, strays[0])
     if forced and share == 1:
-        raise TableError(f"Column {cells.name!r} cannot be read as {likely}s: {where}.")
+        fault = describe_strays(rows, likely)
+        raise TableError(f"Column {cells.name!r} cannot be read as {likely}s: {fault}.")
     # A few numbers beside some text, such as 1, 2, 3 and "4 or more", are levels.
     if forced or share <= (STRAY_SHARE if column.values.n_unique() > 10 else STRAY_SHARE / 4):
         reading = column.reading.changed(strays=strays[:_KEPT_STRAYS])
@@ -98,8 +99,9 @@ def stray_rows(cells: pl.Series, strays: Sequence[str]) -> pl.Series:
     return as_text(cells).is_in(strays).arg_true()
 
 
-def describe_strays(cells: pl.Series, rows: pl.Series, expected: ColumnType) -> str:
-    first = f"{quoted(as_text(cells)[rows[0]])} in row {rows[0]}"
+def describe_strays(rows: pl.Series, expected: ColumnType, example: str | None = None) -> str:
+    """Only a note may have an `example`, since errors end up in other systems' logs."""
+    first = f"{'the cell' if example is None else quoted(example)} in row {rows[0]}"
     if len(rows) == 1:
         return f"{first} is not a {expected}"
     return f"{first} and {counted(len(rows) - 1, 'other cell')} are not {expected}s"

@@ -102,11 +102,11 @@ def _read_like(
     new = stray_rows(cells, sorted(set(strays) - set(reading.strays)))
     if len(new) > (tolerance * len(cells) if reading.strays else 0):
         raise TableError(
-            f"Column {reading.name!r}: {describe_strays(cells, new, reading.type)}. The earlier "
+            f"Column {reading.name!r}: {describe_strays(new, reading.type)}. The earlier "
             f"table had {reading.type}s there, {_convention(reading)}. "
             "Correct the value, or leave it blank."
         )
-    where = describe_strays(cells, stray_rows(cells, strays), reading.type)
+    where = describe_strays(stray_rows(cells, strays), reading.type, strays[0])
     return ReadColumn(reading, values, [f"{where}; read as missing."])
 
 

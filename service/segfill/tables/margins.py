@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from segfill.tables.dates import is_date
-from segfill.tables.errors import TableError, quoted
+from segfill.tables.errors import TableError
 from segfill.tables.grid import MARGIN_ROWS, Grid, Line, is_quantity, usual_width
 from segfill.tables.numbers import is_number
 from segfill.tables.reading import ColumnReading
@@ -32,9 +32,9 @@ def find_header(grid: Grid, header_line: int | None) -> Line:
     fullest = max(len(line.filled) for line in lines if line.width == width)
     while len(lines) > 1 and _is_title(lines, width, fullest):
         lines = lines[1:]
-    if (value := _value_among(lines[0])) and not _names_a_quantity(lines[0], lines[1:6]):
+    if _value_among(lines[0]) and not _names_a_quantity(lines[0], lines[1:6]):
         raise TableError(
-            f"Line {lines[0].index + 1} should hold the column names, but {quoted(value)} looks "
+            f"Line {lines[0].index + 1} should hold the column names, but it looks "
             "like data. Add a header, or set header_line to the line that holds it."
         )
     return lines[0]

@@ -16,8 +16,8 @@ import polars as pl
 from segfill.tables.dates import parse_date
 from segfill.tables.numbers import parse_number
 from segfill.tables.options import ColumnType, DecimalMark
+from segfill_models.labels import PLACEHOLDERS, as_text
 from segfill_models.records import Record
-from segfill_models.segment.labels import PLACEHOLDERS, as_text
 from segfill_models.text import fold, respellings
 
 _EXCEL_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}

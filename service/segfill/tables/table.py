@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from segfill.tables.errors import TableError, quoted
+from segfill.tables.errors import TableError
 from segfill.tables.numbers import parse_amount
 from segfill.tables.options import ColumnType
 from segfill.tables.reading import Reading
@@ -103,7 +103,7 @@ class Table:
                 first_in.setdefault(amount.unit, cell)
         if len(first_in) > 1:
             one, other, *_ = (
-                f"{quoted(cell)} in row {cells.index_of(cell)}" for cell in first_in.values()
+                f"{unit.upper()} in row {cells.index_of(c)}" for unit, c in first_in.items()
             )
             raise TableError(
                 f"Column {reading.name!r} mixes currencies or units: {one} and {other}. "

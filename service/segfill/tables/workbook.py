@@ -14,7 +14,7 @@ from segfill.tables.grid import Grid
 from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill_models.segment.labels import as_text
+from segfill_models.labels import as_text
 from segfill_models.text import fold
 
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,10})"[^<>/]*>')

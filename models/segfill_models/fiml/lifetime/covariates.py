@@ -10,8 +10,8 @@ from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import finite_numbers, is_quantity
 from segfill_models.fiml.lifetime.spans import Spans
+from segfill_models.labels import MISSING, PLACEHOLDERS, LabelRule
 from segfill_models.records import Array, Record
-from segfill_models.segment.labels import MISSING, PLACEHOLDERS, LabelRule
 
 BLANK_LEVEL = "(blank)"
 MOST_LEVELS = 2_000

@@ -10,8 +10,8 @@ import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.errors import SpecError
-from segfill_models.fiml.columns import NO, YES, finite_numbers, listed, numbers, refuse_rows
-from segfill_models.segment.labels import as_text
+from segfill_models.fiml.columns import NO, YES, finite_numbers, numbers, refuse_rows
+from segfill_models.labels import as_text
 from segfill_models.text import fold
 
 
@@ -76,11 +76,11 @@ def _read_events(events: pl.Series, event_labels: Sequence[str]) -> tuple[Boolea
     if event_labels:
         ended = among(frozenset(map(_word, event_labels)))
         return ended, ~ended
-    if strange := sorted(s for s, word in words.items() if word not in {"", *YES, *NO}):
+    if strange := [s for s, word in words.items() if word not in {"", *YES, *NO}]:
         raise SpecError(
             f"Column {events.name!r} must say whether each lifetime ended, as 1/0, yes/no or "
-            f"true/false, but it has {listed(strange)}. List the values that mean "
-            '"ended" under `event_labels`.',
+            f"true/false, but row {text.is_in(strange).arg_max()} does not. List the values "
+            'that mean "ended" under `event_labels`.',
             "event",
         )
     ended, still_open = among(YES), among(NO)

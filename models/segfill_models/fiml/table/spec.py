@@ -11,8 +11,8 @@ from segfill_models.base import BaseSpec, Floats
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import YES, finite_numbers, refuse_rows
 from segfill_models.fiml.table.counts import Counts
+from segfill_models.labels import LabelRule, source_columns
 from segfill_models.records import Record
-from segfill_models.segment.labels import LabelRule, source_columns
 from segfill_models.text import fold
 
 Dependence = Literal["constant", "row", "column"]

@@ -7,9 +7,9 @@ import polars as pl
 
 from segfill_models.base import Floats, Integers, Progress
 from segfill_models.inference.draws import parameters
+from segfill_models.labels import Labels
 from segfill_models.segment.assembly import assemble
 from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
-from segfill_models.segment.labels import Labels
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.pool.features import Ranking, features
 from segfill_models.segment.pool.groups import assign_folds, find_group, learn_siblings

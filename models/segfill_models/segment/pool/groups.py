@@ -3,9 +3,9 @@
 import numpy as np
 
 from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.labels import Labels
 from segfill_models.segment.held_out import most_rows
 from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
-from segfill_models.segment.labels import Labels
 from segfill_models.segment.pool.counts import Counts, best_strength, company, with_prior
 from segfill_models.segment.pool.scorer import Siblings
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.labels import Labels, filling_columns
 from segfill_models.segment.bins import binned
 from segfill_models.segment.inputs import (
     CategoryInput,
@@ -16,7 +17,6 @@ from segfill_models.segment.inputs import (
     is_quantity,
     quantities,
 )
-from segfill_models.segment.labels import Labels, filling_columns
 from segfill_models.segment.pool.counts import best_strength, company
 from segfill_models.segment.reports import LeftOut
 from segfill_models.segment.specs import SegmentSpec

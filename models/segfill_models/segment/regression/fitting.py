@@ -12,6 +12,7 @@ from segfill_models.inference.chunking import in_chunks
 from segfill_models.inference.draws import parameters
 from segfill_models.inference.padding import pad
 from segfill_models.inference.variational import Sites, approximate
+from segfill_models.labels import MISSING, Labels
 from segfill_models.segment.assembly import assemble
 from segfill_models.segment.held_out import most_rows
 from segfill_models.segment.inputs import (
@@ -21,7 +22,6 @@ from segfill_models.segment.inputs import (
     NumberInput,
     is_quantity,
 )
-from segfill_models.segment.labels import MISSING, Labels
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.regression import coordinates
 from segfill_models.segment.regression.data import Labelled, collapse, take

@@ -10,7 +10,7 @@ from jax.example_libraries.optimizers import adam
 
 from segfill_models.base import Floats, Integers
 from segfill_models.inference.padding import bucket, pad
-from segfill_models.inference.runtime import configure
+from segfill_models.inference.runtime import configure, jit
 from segfill_models.segment.pool.learners.training import Training, best_stage
 from segfill_models.segment.pool.sources.net import Expansion, Net, logits
 from segfill_models.segment.scorer import chunks, log_sum_exp
@@ -64,7 +64,7 @@ def _log_loss(xp: Any, found: Any, labels: Any) -> Any:
     return (log_sum_exp(xp, found, 1).sum() - (found * chosen).sum()) / len(labels)
 
 
-@jax.jit
+@jit
 def _run_steps(state: Any, inputs: Floats, labels: Integers, kept: Floats) -> Any:
     def loss(weights: Weights, inputs: jax.Array, labels: jax.Array, kept: jax.Array) -> Any:
         log_probabilities = jax.nn.log_softmax(logits(jnp, weights, inputs, kept))

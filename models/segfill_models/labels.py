@@ -102,9 +102,6 @@ class LabelRule:
         if not labels.segments:
             raise SpecError(f"Column {self.column!r} has no labelled row to learn from.", "segment")
         if len(labels.segments) == 1:
-            raise SpecError(
-                f"Column {self.column!r} has only one segment, {labels.segments[0]!r}; "
-                "at least two are needed.",
-                "segment",
-            )
+            message = f"Column {self.column!r} has only one segment; at least two are needed."
+            raise SpecError(message, "segment")
         return labels
