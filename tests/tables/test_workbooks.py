@@ -1,6 +1,8 @@
 import io
+import zipfile
 from datetime import date, datetime, time
 
+import fastexcel
 import polars as pl
 import pytest
 import xlsxwriter
@@ -86,3 +88,22 @@ def test_a_stray_far_cell_is_refused_before_it_fills_the_memory():
 def test_a_workbook_cut_short_is_refused():
     with pytest.raises(TableError, match="damaged or cut short"):
         read_table(workbook({"Deals": [["a"], [1]]})[:900])
+
+
+def test_a_workbook_that_cannot_be_opened_gives_no_cell_away():
+    original, file = zipfile.ZipFile(io.BytesIO(workbook({"A": [["a"], [7]]}))), io.BytesIO()
+    with zipfile.ZipFile(file, "w") as changed:
+        for name in original.namelist():
+            changed.writestr(name, original.read(name).replace(b"><v>7<", b' t="e"><v>Acme<'))
+    with pytest.raises(TableError, match="cannot be opened") as refusal:
+        read_table(file.getvalue())
+    assert "Acme" not in str(refusal.value)
+
+
+def test_a_workbook_that_makes_its_reader_panic_is_refused(monkeypatch):
+    def panic(_data):
+        raise type("PanicException", (BaseException,), {})
+
+    monkeypatch.setattr(fastexcel, "read_excel", panic)
+    with pytest.raises(TableError, match="cannot be opened"):
+        read_table(workbook({"A": [["a"], [7]]}))

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from segfill import logs
 from segfill.api import errors, guards
 from segfill.api.metrics import Metrics
+from segfill.panics import panics_as_errors
 from segfill.services.access import Keyring
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,8 @@ class Gate:
             try:
                 scope["client_identity"] = await guards.admit(scope, headers, self._keyring)
                 receive = guards.with_size_limit(scope, headers, receive, self._upload_bytes)
-                await self._app(scope, receive, send_tagged)
+                with panics_as_errors():
+                    await self._app(scope, receive, send_tagged)
             except ClientDisconnect:
                 pass
             except Exception as error:

@@ -10,6 +10,7 @@ import segfill_models
 from segfill import logs
 from segfill.errors import NotFoundError
 from segfill.jobs.compute import DONE
+from segfill.panics import panics_as_errors
 from segfill.problems import problem_for
 from segfill.services import attempts
 from segfill.services.attempts import Attempt
@@ -67,7 +68,8 @@ def _fit(backend: Backend, attempt: Attempt, progress: Progress) -> tuple[Packed
 def _carry_out(backend: Backend, attempt: Attempt, progress: Progress) -> None:
     database = backend.database
     try:
-        result, quality = _fit(backend, attempt, progress)
+        with panics_as_errors():
+            result, quality = _fit(backend, attempt, progress)
         outlasting_outages(
             lambda: attempts.succeed(database, attempt, result, quality), full_disk=False
         )

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy.orm import Session
 
 from segfill.errors import NotFoundError, Problem
+from segfill.panics import panics_as_errors
 from segfill.problems import problem_for
 from segfill.services import attempts, datasets, fits
 from segfill.services.backend import Backend
@@ -79,7 +80,8 @@ def run_scheduled(backend: Backend, name: str, tick: datetime) -> None:
         busy = any(fit.status in UNFINISHED for fit in models.refits(session, name))
     try:
         if not busy:
-            refit(backend, name)
+            with panics_as_errors():
+                refit(backend, name)
     except NotFoundError:
         return
     except Exception as error:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import fastexcel
 import polars as pl
 
+from segfill.panics import PanicError, panics_as_errors
 from segfill.tables.cells import Found
 from segfill.tables.errors import TableError, TooLarge, counted, quoted
 from segfill.tables.grid import Grid
@@ -25,12 +26,14 @@ _BYTES_PER_CELL = 8
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
     notes = _inspect(zipfile.ZipFile(io.BytesIO(data)), limits) if data.startswith(b"PK") else []
     try:
-        book = fastexcel.read_excel(data)
-        name, grid = _chosen_sheet(book, options.sheet)
-    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+        with panics_as_errors():
+            book = fastexcel.read_excel(data)
+            name, grid = _chosen_sheet(book, options.sheet)
+    except (fastexcel.FastExcelError, pl.exceptions.PolarsError, PanicError) as error:
+        # The library's own message may quote a cell.
         raise TableError(
             "The workbook cannot be opened. If it has a password, remove it; otherwise save it "
-            f"again as xlsx. ({str(error).splitlines()[0]})"
+            "again as xlsx, or as CSV."
         ) from error
     if others := [other for other in book.sheet_names if other != name and not options.sheet]:
         notes.append(
