@@ -1,5 +1,6 @@
 """A table in a reply."""
 
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -16,8 +17,10 @@ def download(
     frame: pl.DataFrame, name: str, format: Format, headers: dict[str, str] | None = None
 ) -> StreamingResponse:
     disposition = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    pieces = write_table(frame, format)
+    # The first is made before the status is sent, so that a failure to write is not a 200.
     return StreamingResponse(
-        write_table(frame, format),
+        chain([next(pieces)], pieces),
         media_type=MEDIA_TYPES[format],
         headers=disposition | (headers or {}),
     )

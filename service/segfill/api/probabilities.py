@@ -24,6 +24,7 @@ from segfill_models.segment.predictions import Predictions
 router = APIRouter(prefix="/v1")
 
 _TOP = "Give only this many most probable segments, in place of all probabilities."
+_RANKED_AT_ONCE = 250_000
 _FILES = file_formats("csv", "xlsx", "parquet")
 
 
@@ -75,7 +76,9 @@ _PREDICTION_REQUEST = table_body(Records.model_json_schema()) | query_parameters
 
 
 def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
-    order = np.argsort(-scored.probabilities, axis=1, kind="stable")[:, :top]
+    # In blocks, since the order of all segments takes twice the memory of the probabilities.
+    blocks = np.array_split(scored.probabilities, 1 + scored.probabilities.size // _RANKED_AT_ONCE)
+    order = np.concatenate([np.argsort(-b, axis=1, kind="stable")[:, :top].copy() for b in blocks])
     return order, np.take_along_axis(scored.probabilities, order, axis=1)
 
 
@@ -105,9 +108,10 @@ def _as_json(loaded: Loaded, scored: Predictions, top: int | None, **more: objec
 
 
 def _as_file(loaded: Loaded, scored: Predictions, top: int | None, format: Format) -> Response:
-    frame = scored.to_frame()
-    if top is not None:
-        (order, chances), frame = _ranked(scored, top), frame[:, :4]
+    if top is None:
+        frame = scored.to_frame()
+    else:
+        (order, chances), frame = _ranked(scored, top), scored.most_probable()
         for rank in range(1, order.shape[1]):
             names = pl.Series(f"segment_{rank + 1}", scored.segments).gather(order[:, rank])
             frame = frame.hstack([names, pl.Series(f"confidence_{rank + 1}", chances[:, rank])])
