@@ -61,6 +61,7 @@ def test_query_parameters_say_how_to_read(sqlite_server):
         (SMALL, {"shet": "x"}, "shet"),
         (SMALL, {"id_column": "Stage"}, "Rows 0 and 2"),
         (SMALL, {"id_column": "Idd"}, "'Id'"),
+        (b"a,b\n1,+2AA-\n", {"charset": "utf-7"}, "charset"),
         (b"", {"source": "crm"}, "no source"),
     ],
 )
@@ -128,6 +129,7 @@ def test_a_delta_means_the_same_whatever_the_first_files_format(sqlite_server):
         ("", gzip.compress(b'[{"Id": "001"}]', mtime=0), "uncompressed"),
         ("", b'{"delete": ["\\ud800"]}', "not valid JSON"),
         ("", '[{"Id": "001"}]'.encode("utf-16"), "UTF-8"),
+        ("charset=utf-16-le", '[{"Id": "001"}]'.encode("utf-16-le"), "UTF-8"),
         ("delete=001&delete=002&delete=003", b"", "no rows"),
     ],
 )

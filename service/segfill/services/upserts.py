@@ -18,7 +18,7 @@ from segfill_models.labels import as_text
 from segfill_models.text import nearest_hint
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\])')
-_UTF16_JSON = re.compile(rb"(\xff\xfe|\xfe\xff\0)[\s\0]*[\[{]")
+_UTF16_JSON = re.compile(rb"(\xff\xfe|\xfe\xff)?[\s\0]*[\[{]\0")
 
 
 def unique_ids(table: Table, id_column: str) -> pl.Series:

@@ -30,7 +30,9 @@ def read_cells(source: Path | bytes, options: ReadOptions, limits: Limits) -> Fo
     try:
         found = _read_format(_unpacked(data, limits), options, limits)
     except _DAMAGE as error:
-        raise TableError(f"The file is damaged or cut short: {error}.") from error
+        raise TableError(
+            "The file is damaged or cut short, or has a password. Save it again."
+        ) from error
     limits.check_shape(*found.cells.shape)
     if found.cells.is_empty():
         raise TableError("The file has no rows of data.")
@@ -76,9 +78,14 @@ def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> Found:
 def _decoded(data: bytes, charset: str | None) -> tuple[str, list[str]]:
     try:
         if charset:
-            return data.decode(charset), []
-    except (LookupError, ValueError) as error:
-        raise TableError(f"The file cannot be read with charset {charset!r}: {error}.") from error
+            text = data.decode(charset)
+            text.encode()  # Some codecs let half a surrogate pair through.
+            return text, []
+    except LookupError as error:
+        raise TableError(f"There is no charset {charset!r}.") from error
+    except ValueError as error:
+        where = f", from byte {error.start:,}" if isinstance(error, UnicodeDecodeError) else ""
+        raise TableError(f"The file cannot be read with charset {charset!r}{where}.") from error
     # Tables are too unlike prose to rule a charset out as messy, or to rank another above UTF-8.
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_CHARSETS, threshold=1e6, preemptive_behaviour=False
@@ -103,7 +110,7 @@ def _read_parquet(data: bytes, limits: Limits) -> Found:
             limits.check_bytes(size)
             batches.append(batch)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise TableError(f"The Parquet file is damaged: {error}") from error
+        raise TableError("The Parquet file is damaged. Save it again.") from error
     cells = pl.concat(batches)
     names, notes = column_names(cells.columns)
     cells.columns = names

@@ -1,0 +1,53 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tests.service.support import csv, deals
+from tests.service.test_results import fitted
+from tests.tables.test_properties import PIECES, STARTS
+
+bodies = st.builds(bytes.__add__, st.sampled_from(STARTS), st.binary()) | st.lists(
+    st.sampled_from([*PIECES, "Id", "Amount,Seats,Region\n"]), max_size=30
+).map(lambda pieces: "".join(pieces).encode())
+content_types = st.sampled_from(["text/csv", "application/json", "multipart/form-data; boundary=a"])
+
+
+def test_arbitrary_bytes_never_get_a_500(sqlite_server):
+    dataset = f"/v1/datasets/{sqlite_server.upload(csv(deals(20)), id_column='Id')}"
+    routes = [
+        ("POST", "/v1/datasets"),
+        ("PUT", dataset),
+        ("PATCH", dataset),
+        ("POST", "/v1/fits"),
+        ("POST", f"{fitted(sqlite_server)}/predictions"),
+    ]
+
+    @settings(derandomize=True, deadline=None, max_examples=60, database=None)
+    @given(bodies, content_types)
+    def check(body, content_type):
+        for method, path in routes:
+            headers = {"Content-Type": content_type}
+            reply = sqlite_server.request(method, path, content=body, headers=headers)
+            assert reply.status_code < 500, (method, path)
+
+    check()
+
+
+def test_other_requests_are_answered_while_a_large_upload_is_read(sqlite_server):
+    header, rows = csv(deals(10_000)).split(b"\n", 1)
+    path, sent = f"/v1/datasets/{sqlite_server.upload(csv(deals()))}", []
+
+    def body():
+        yield header + b"\n" + rows * 100
+        sent.append(True)
+
+    answered = 0
+    with ThreadPoolExecutor(1) as pool:
+        upload = pool.submit(sqlite_server.upload, body())
+        while not upload.done():
+            is_being_read = bool(sent)
+            sqlite_server.read(path)
+            answered += is_being_read
+    # A server that read the table in its event loop would answer one or two.
+    assert answered > 5
+    sqlite_server.call("DELETE", f"/v1/datasets/{upload.result()}")
