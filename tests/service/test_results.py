@@ -201,3 +201,21 @@ def test_a_correlation_is_corrected_for_selection(sqlite_server):
     corrected = sqlite_server.post(path, json=request).json()["correlation"]
     assert corrected == pytest.approx(0.3 / (0.75 * 0.3**2 + 0.25) ** 0.5)
     assert "exactly one" in refused(sqlite_server.post(path, json={"correlation": 0.3}), 422)
+
+
+def test_records_are_read_with_the_options_in_the_query(sqlite_server, fit):
+    def scored(query, **record):
+        request = {"records": [RECORD | record]}
+        return sqlite_server.call("POST", f"{fit}/predictions?{query}", json=request).json()
+
+    assert scored("missing=-999", Amount=-999) == scored("", Amount=None)
+    assert scored("decimal=,", Amount="1.150,5") == scored("", Amount=1150.5)
+
+
+def test_an_empty_batch_is_called_empty(sqlite_server, fit):
+    assert "empty" in refused(sqlite_server.post(f"{fit}/predictions", json={"records": []}), 422)
+
+
+def test_totals_of_no_rows_are_a_header(sqlite_server, fit):
+    reply = sqlite_server.get(f"{fit}/totals?where=Amount<-999&by=Region&format=csv")
+    assert (reply.status_code, reply.text) == (200, "by,segment\n")

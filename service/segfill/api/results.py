@@ -57,6 +57,8 @@ def _totals(applied: Applied, query: TotalsRequest) -> Response:
     if query.format == "json":
         return _json(totals.model_dump_json(), headers)
     rows = [item.model_dump(exclude_none=True) for item in totals.items]
+    if not rows:
+        return download(pl.DataFrame(schema=["by", "segment"]), "totals", "csv", headers)
     flat = pl.json_normalize(rows, separator="_", infer_schema_length=None)
     return download(flat, "totals", "csv", headers)
 

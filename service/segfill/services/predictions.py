@@ -1,12 +1,12 @@
 """Scores new records at once, from a stored model."""
 
-import contextlib
 from typing import Any
 
 import polars as pl
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, Field
 
+from segfill.errors import InvalidError
 from segfill.services.results import Loaded
 from segfill.tables import Limits, ReadOptions, TooLarge, read_records, read_table
 from segfill_models.segment.predictions import Predictions
@@ -24,10 +24,14 @@ class Records(BaseModel):
 
 def _records_in(body: bytes) -> list[dict[str, Any]] | None:
     """Anything that is not a plain `Records` is left to the file reader, which explains faults."""
-    if body.startswith(b"{"):
-        with contextlib.suppress(pydantic_core.ValidationError):
-            return Records.model_validate_json(body).records
-    return None
+    if not body.startswith(b"{"):
+        return None
+    try:
+        return Records.model_validate_json(body).records
+    except pydantic_core.ValidationError as error:
+        if error.errors()[0]["type"] == "too_short":
+            raise InvalidError("`records` is empty. Send at least one record.") from None
+        return None
 
 
 def _frame_of(loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits) -> pl.DataFrame:
@@ -37,7 +41,7 @@ def _frame_of(loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits)
     if records is None:
         return read_table(body, options, limits, like=reading)[0].frame(as_text=text)
     limits.check_shape(rows=len(records))
-    frame = read_records(records, reading).frame(as_text=text)
+    frame = read_records(records, reading, options).frame(as_text=text)
     if set(model.inputs) <= set(frame.columns):
         return frame
     # The model names the nearest match for a column that it misses, so show it the other keys.

@@ -62,11 +62,15 @@ def read_table(
     return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 
-def read_records(records: Sequence[Mapping[str, Any]], like: Reading) -> Table:
+def read_records(
+    records: Sequence[Mapping[str, Any]], like: Reading, options: ReadOptions = _NO_OPTIONS
+) -> Table:
     """Reads JSON records the way an earlier table was read, ignoring keys that it lacked.
 
     There are no notes to report a loss in, so text that is new among numbers or dates is refused.
     """
+    if options != _NO_OPTIONS:
+        like = Reading(columns=[_overridden(column, options) for column in like.columns])
     cells, values = [], []
     for column in columns_of(records):
         if reading := like.find(column.name):
