@@ -150,3 +150,13 @@ def test_a_refit_that_cannot_work_is_refused_and_the_model_goes_on(sqlite_server
     sqlite_server.call("PUT", model.dataset_path, content=csv(deals().drop("Seats")))
     assert "'Seats'" in refused(sqlite_server.post(f"{model.path}/refits"), 422)
     assert model.current == fit["id"]
+
+
+def test_a_dataset_that_respells_the_label_needs_a_refit(sqlite_server):
+    model = Model(sqlite_server)
+    model.refit()
+    model.dataset_id = sqlite_server.upload(csv(deals().rename({"Segment": "SEGMENT"})))
+    model.define()
+    assert "refits" in refused(sqlite_server.get(f"{model.path}/filled"), 409)
+    model.refit()
+    assert b"SEGMENT_source" in sqlite_server.call("GET", f"{model.path}/filled").content

@@ -110,7 +110,14 @@ class Applied:
         loaded = load_current(backend, name)
         with backend.database.read() as session:
             model, fit = models.get(session, name), fits.get(session, loaded.fit_id)
-        given = FitInput.latest(backend, model.dataset_id, parse_spec(fit.spec), name)
+        spec = parse_spec(fit.spec)
+        given = FitInput.latest(backend, model.dataset_id, spec, name)
+        # Resolving the spec again changes what it names only if a column is spelled otherwise.
+        if any(value and value != getattr(given.spec, field) for field, value in spec):
+            raise ConflictError(
+                "The model's dataset spells a column otherwise than the current fit's did. "
+                f"POST /v1/models/{name}/refits fits the new one."
+            )
         return cls(backend, loaded, given, is_own_table=False)
 
     @cached_property
