@@ -100,3 +100,13 @@ def test_a_write_back_needs_ids(sqlite_server):
     model = Model(sqlite_server, spec=SPEC | {"id_column": None})
     model.refit()
     assert "id_column" in refused(sqlite_server.post(f"{model.path}/write-backs"), 422)
+
+
+def test_a_filled_files_newer_guess_is_not_taken_for_a_correction(sqlite_server):
+    model = Model(sqlite_server)
+    model.refit()
+    moved = model.write_back().filter(Segment="SMB")["Id"][0]
+    model.upsert([{"Id": moved, **RECORD}])
+    filled = as_table(sqlite_server.get(f"{model.path}/filled"))
+    assert filled.filter(Id=moved)["Segment", "Segment_source"].row(0) == ("Enterprise", "imputed")
+    assert imputed_ids(sqlite_server, model.refit(filled)["id"]) == BLANK_IDS

@@ -10,7 +10,7 @@ from segfill.store import datasets, write_backs
 from segfill.store.schema import Fit, Version, WriteBack
 from segfill.tables import Table, check_size
 from segfill_models import Spec, check, parse_spec
-from segfill_models.labels import as_text, source_columns
+from segfill_models.labels import as_text, filling_columns, source_columns
 from segfill_models.segment.specs import LabelSpec
 from segfill_models.text import fold
 
@@ -41,8 +41,12 @@ def _folded(values: pl.Series) -> pl.Series:
     return text.replace({spelling: fold(spelling) for spelling in text.drop_nulls().unique()})
 
 
+def _confidence_columns(label: str, columns: list[str]) -> list[str]:
+    return sorted(set(filling_columns(label, columns)) - set(source_columns(label, columns)))
+
+
 def _without_our_guesses(
-    frame: pl.DataFrame, label: str, ids: pl.Series, pairs: pl.DataFrame
+    frame: pl.DataFrame, label: str, ids: pl.Series, pairs: pl.DataFrame, confidences: pl.DataFrame
 ) -> pl.DataFrame:
     """Blanks the labels that only echo a write-back, and trusts those that a person changed."""
     sources = source_columns(label, frame.columns)
@@ -50,6 +54,9 @@ def _without_our_guesses(
     echoes = here.join(pairs.with_columns(_folded(pairs["label"])), on=["id", "label"], how="semi")
     echoed = here["index"].is_in(echoes["index"].implode())
     changed = ids.is_in(pairs["id"].implode()).fill_null(False) & ~echoed
+    # A row with a confidence comes from a filled file, whose guess may well be a newer one.
+    for confidence in confidences:
+        changed &= confidence.is_null()
     for source in sources:
         echoed &= _folded(frame[source]).ne_missing("recorded")
     return frame.with_columns(
@@ -103,14 +110,17 @@ class FitInput:
         names = self.version.column_names
         columns = names if whole else self.spec.needed_columns(names)
         id_columns = sorted({write_back.id_column for write_back in self.write_backs})
-        table = load_table(backend, self.version, columns + id_columns)
+        confidences = []
+        if id_columns and isinstance(self.spec, LabelSpec):
+            confidences = _confidence_columns(self.spec.segment, names)
+        table = load_table(backend, self.version, columns + id_columns + confidences)
         text = self.spec.text_columns()
         frame = table.frame(as_text=text) if whole else table.frame_for(self.spec)
         if isinstance(self.spec, LabelSpec):
             for name in id_columns:
                 label, ids = self.spec.segment, text_column(table, name)
                 pairs = write_backs.pairs_under(self.write_backs, name, label)
-                frame = _without_our_guesses(frame, label, ids, pairs)
+                frame = _without_our_guesses(frame, label, ids, pairs, table.frame(confidences))
         return frame
 
     def check(self, backend: Backend) -> None:
