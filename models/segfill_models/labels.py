@@ -10,7 +10,7 @@ import polars as pl
 
 from segfill_models.base import Booleans, Integers
 from segfill_models.errors import SpecError
-from segfill_models.text import fold, respellings
+from segfill_models.text import find_column, fold, respellings
 
 PLACEHOLDERS = frozenset({"select", "unknown", "?", "n/a", "tbd", "-", "--", "please select"})
 MISSING = -1
@@ -83,7 +83,7 @@ class LabelRule:
 
     def recode(self, frame: pl.DataFrame, segments: Sequence[str] = ()) -> Labels:
         """Codes against `segments`; labels beyond them are appended in natural order."""
-        values = as_text(frame[self.column])
+        values = as_text(frame[find_column(self.column, frame.columns)])
         if (guesses := self.guesses_in(frame)).any():
             values = values.clone().scatter(np.flatnonzero(guesses), None)
         spellings = values.drop_nulls().unique().to_list()

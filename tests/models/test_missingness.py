@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from benchmarks.coverage import SIGNALS, SPECS, coverage, simulate
-from tests.models.support import POOL, REGRESSION, labelled, parameters, shifted
+from tests.models.support import POOL, REGRESSION, blanks, labelled, parameters, shifted
 
 from segfill_models import SpecError, fit, load, save
 from segfill_models.segment.reports import FillOptions, TotalsQuery
@@ -154,3 +154,26 @@ def test_draws_keep_the_mix_that_most_probable_labels_distort():
     best, *drawn = ((model.fill(frame, o).gaps["segment"][1] == "Finance").mean() for o in options)
     assert best < 0.05
     assert np.mean(drawn) == pytest.approx(0.25, abs=0.03)
+
+
+@pytest.mark.parametrize("id_column", ["deal", None])
+def test_rows_edited_since_the_fit_do_not_pass_for_held_out(id_column):
+    frame, truth = simulate(1000, 0.6, "by_segment", seed=1)
+    frame = frame.with_row_index("deal")
+    model = fit(frame, {"kind": "segment", "segment": "segment", "id_column": id_column})
+    before = model.missingness(frame).shares
+    after = model.missingness(frame.with_columns(pl.col("age") + 1e-3)).shares
+    for k, (old, new) in enumerate(zip(before, after, strict=True)):
+        old_width, new_width = (s.by_segment.upper - s.by_segment.lower for s in (old, new))
+        assert new_width > 0.8 * old_width
+        assert new.by_segment.lower < np.mean(truth == k) < new.by_segment.upper
+
+
+def test_imputed_means_lie_among_the_amounts_of_the_blanks(deals):
+    frame, model = deals
+    days = blanks(frame).group_by(pl.col("Closed").dt.strftime("%G-W%V"))
+    spans = days.agg(low=pl.min("Amount"), high=pl.max("Amount")).rows_by_key("Closed", unique=True)
+    query = TotalsQuery(column="Amount", by="Closed", period="week")
+    for item in model.totals(frame, query).items:
+        if mean := item.at_random.imputed.mean:
+            assert spans[item.by][0] <= mean.lower <= mean.upper <= spans[item.by][1]

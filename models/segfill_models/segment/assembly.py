@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Parameter
-from segfill_models.labels import Labels
+from segfill_models.labels import Labels, as_text
 from segfill_models.segment.estimation import Uncertain, imputed_counts, missing_rates, shares
 from segfill_models.segment.evaluation import evaluate
 from segfill_models.segment.held_out import HeldOut
@@ -51,7 +51,7 @@ def assemble(
         encoded=encoded,
         keys=keys,
         labels=labels,
-        groups=None if scorer.group is None else group_numbers(frame[scorer.group]),
+        groups=None if scorer.group is None else group_numbers(scorer.group, frame, keys),
         unlabelled=unlabelled,
         probabilities=scorer.probabilities(gaps),
         held=findings.held_out_rows,
@@ -86,12 +86,15 @@ def assemble(
             segments=labels.segments,
             predictors=scorer.inputs.names,
             left_out=findings.left_out,
-            group=scorer.group,
+            group=scorer.group and scorer.group.name,
         ),
         evaluation=evaluate(frame, spec, survey, imputed),
         scorer=scorer,
         held_out=HeldOut(
             keys=keys[survey.held],
+            ids=None
+            if spec.id_column is None
+            else as_text(frame[spec.id_column])[survey.held].to_list(),
             codes=survey.held_codes,
             probabilities=survey.held_probabilities,
             complete=len(survey.held) == labels.counts.sum(),

@@ -92,7 +92,8 @@ class Estimator:
         chance = np.minimum(size * np.clip(50 * segments, 200, 4000), 1)
         chosen = (rng.random(len(units)) < chance)[member]
         probabilities = survey.under(self._assumption, survey.probabilities[positions[chosen]])
-        labels = draw_labels(probabilities, member[chosen], survey.scorer.cohesion, REPLICATES, rng)
+        cohesion = survey.scorer.cohesion(survey.encoded[survey.unlabelled[positions[chosen]]])
+        labels = draw_labels(probabilities, member[chosen], cohesion, REPLICATES, rng)
         cells = (labels + np.arange(REPLICATES) * segments).ravel()
         scaled = amounts[:, chosen] / np.sqrt(chance[member[chosen]])
         sums = [np.bincount(cells, np.repeat(m, REPLICATES), REPLICATES * segments) for m in scaled]

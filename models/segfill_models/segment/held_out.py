@@ -1,6 +1,7 @@
 """Cross-fitted probabilities of labelled rows, kept so that later estimates can correct by them."""
 
 import numpy as np
+import polars as pl
 
 from segfill_models.base import Floats, Integers
 from segfill_models.records import Array, Record
@@ -8,6 +9,7 @@ from segfill_models.segment.inputs import Encoded, Keys
 from segfill_models.segment.scorer import BaseScorer
 
 _MOST_CELLS = 5_000_000
+_UNEDITED = 0.95
 
 
 def most_rows(segments: int, rows: int) -> int:
@@ -17,23 +19,38 @@ def most_rows(segments: int, rows: int) -> int:
 
 class HeldOut(Record):
     keys: Array
+    ids: list[str | None] | None
     codes: Array
     probabilities: Array
     complete: bool
     """Whether every labelled row of the training table is here."""
 
+    def _places(self, keys: Keys, ids: pl.Series | None, codes: Integers) -> tuple[Integers, bool]:
+        """Each row's place here, or -1; and whether those with none are surely new to the fit."""
+        places = np.full(len(keys), -1)
+        _, here, stored = np.intersect1d(keys, self.keys, True, return_indices=True)
+        places[here] = stored
+        if ids is None or self.ids is None:
+            # A row that was edited looks new, although the fit has learnt its label.
+            return places, self.complete and len(here) > _UNEDITED * len(self.keys)
+        known = {name: place for place, name in enumerate(self.ids) if name is not None}
+        by_id = ids.replace_strict(known, default=-1, return_dtype=pl.Int64).to_numpy()
+        same = (by_id >= 0) & (self.codes[by_id] == codes)
+        return np.where(same, by_id, places), self.complete
+
     def find(
-        self, scorer: BaseScorer, encoded: Encoded, keys: Keys, labelled: Integers
+        self,
+        scorer: BaseScorer,
+        encoded: Encoded,
+        keys: Keys,
+        ids: pl.Series | None,
+        codes: Integers,
     ) -> tuple[Integers, Floats]:
         """Labelled rows of any version of the table, with probabilities blind to their label."""
-        _, here, stored = np.intersect1d(keys[labelled], self.keys, True, return_indices=True)
-        rows, probabilities = labelled[here], self.probabilities[stored]
-        if not self.complete and len(rows) >= len(self.keys) / 10:
-            return rows, probabilities
-        # The other rows are new or changed since the fit, so it has not seen them.
-        others = np.delete(labelled, here)
-        kept = min(1.0, most_rows(scorer.segment_count, 50_000) / max(len(labelled), 1))
-        rows, others = rows[: int(kept * len(rows))], others[np.argsort(keys[others])]
-        others = others[: int(kept * len(others))]
-        fresh = scorer.probabilities(encoded[others])
-        return np.concatenate([rows, others]), np.vstack([probabilities[: len(rows)], fresh])
+        places, rest_are_new = self._places(keys, ids, codes)
+        usable = (codes >= 0) & (codes < scorer.segment_count) & ((places >= 0) | rest_are_new)
+        rows = np.flatnonzero(usable)
+        rows = rows[np.argsort(keys[rows])][: most_rows(scorer.segment_count, 50_000)]
+        probabilities, new = self.probabilities[places[rows]], places[rows] < 0
+        probabilities[new] = scorer.probabilities(encoded[rows[new]])
+        return rows, probabilities

@@ -25,18 +25,26 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def is_quantity(values: pl.Series) -> bool:
-    return values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Date, pl.Datetime)
+    return values.dtype.is_numeric() or values.dtype in (
+        pl.Boolean,
+        pl.Date,
+        pl.Datetime,
+        pl.Duration,
+    )
 
 
 def quantities(values: pl.Series, part: DatePart | None = None) -> Floats:
-    """A column as floats, with NaN for blanks and infinities. Dates count days from 1970."""
+    """A column as floats, with NaN for blanks and infinities. Times count local days."""
     if values.dtype in (pl.Date, pl.Datetime):
-        moments = values.cast(pl.Datetime("us")).dt
-        values = getattr(moments, part)() if part else moments.epoch() / _MICROSECONDS_A_DAY
+        moments = values.dt.replace_time_zone(None) if values.dtype == pl.Datetime else values
+        moments = moments.cast(pl.Datetime("us"))
+        values = getattr(moments.dt, part)() if part else moments.dt.epoch() / _MICROSECONDS_A_DAY
+    elif values.dtype == pl.Duration:
+        values = values.dt.total_microseconds() / _MICROSECONDS_A_DAY
     try:
         numbers = (values if values.dtype == pl.Float64 else values.cast(pl.Float64)).to_numpy()
     except pl.exceptions.InvalidOperationError:
-        raise SpecError(f"Column {values.name!r} must hold numbers, but has text.") from None
+        raise SpecError(f"Column {values.name!r} must hold numbers or dates, not text.") from None
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
@@ -45,6 +53,8 @@ class NumberInput(Record):
     centre: float
     scale: float
     part: DatePart | None = None
+    stand_ins: list[float] = []
+    """Standardised values that are read as blank."""
 
     @classmethod
     def learn(cls, values: pl.Series, part: DatePart | None = None) -> Self:
@@ -59,7 +69,12 @@ class NumberInput(Record):
         )
 
     def encode(self, values: pl.Series) -> Floats:
-        return (quantities(values, self.part) - self.centre) / self.scale
+        numbers = (quantities(values, self.part) - self.centre) / self.scale
+        return (
+            np.where(np.isin(numbers, self.stand_ins), np.nan, numbers)
+            if self.stand_ins
+            else numbers
+        )
 
 
 class CategoryInput(Record):
@@ -68,14 +83,26 @@ class CategoryInput(Record):
     """A blank is a level like any other. An unseen level's code is `len(levels)`."""
     exact: bool = False
     """Whether spellings that differ only in case, width or spaces are different levels."""
+    stand_ins: list[str] = []
+    """Levels that are read as blank."""
 
     @classmethod
     def learn(cls, values: pl.Series, exact: bool = False) -> Self:
         return cls(name=values.name, levels=as_text(values).unique().sort().to_list(), exact=exact)
 
+    def blanking(self, levels: list[str]) -> Self:
+        """A copy that reads these levels as blank."""
+        kept = [None, *(level for level in self.levels if level not in (None, *levels))]
+        return (
+            type(self)(name=self.name, levels=kept, exact=self.exact, stand_ins=levels)
+            if levels
+            else self
+        )
+
     @cached_property
     def _codes(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        codes = {level: code for code, level in enumerate(self.levels)}
+        return codes | dict.fromkeys(self.stand_ins, codes.get(None, len(codes)))
 
     @cached_property
     def _folded_codes(self) -> dict[str, int]:
@@ -147,6 +174,12 @@ class Inputs(Record):
     @cached_property
     def names(self) -> list[str]:
         return list(dict.fromkeys(self.row_names))
+
+    def without(self, names: list[str]) -> "Inputs":
+        return Inputs(
+            numbers=[column for column in self.numbers if column.name not in names],
+            categories=[column for column in self.categories if column.name not in names],
+        )
 
     def encode(self, frame: pl.DataFrame) -> Encoded:
         available: Sequence[str] = frame.columns

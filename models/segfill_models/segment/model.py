@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 
 from segfill_models.base import Filling, Fitted, Floats, Integers
 from segfill_models.errors import SpecError
-from segfill_models.labels import as_text
+from segfill_models.labels import MISSING, as_text
 from segfill_models.records import Array
 from segfill_models.segment.held_out import HeldOut
 from segfill_models.segment.missingness import describe_missingness
@@ -32,9 +32,13 @@ from segfill_models.segment.survey import Survey, group_numbers
 from segfill_models.segment.tilt import tilted
 from segfill_models.segment.totals import add_up
 from segfill_models.segment.trade_off import lowest_threshold
-from segfill_models.text import find_column
 
 Scorer = Annotated[PoolScorer | RegressionScorer, Field(discriminator="kind")]
+
+
+def _ids(frame: pl.DataFrame, spec: LabelSpec) -> pl.Series | None:
+    present = spec.id_column is not None and spec.id_column in frame
+    return as_text(frame.get_column(str(spec.id_column))) if present else None
 
 
 def predictions(
@@ -47,10 +51,9 @@ def predictions(
     unseen: dict[str, Integers],
 ) -> Predictions:
     """A scorer's probabilities for some rows, as they hold for rows whose label is missing."""
-    ids = None
-    if spec.id_column is not None and spec.id_column in frame:
-        ids = as_text(frame.get_column(spec.id_column))
-        ids = ids if len(rows) == len(ids) else ids.gather(rows)
+    ids = _ids(frame, spec)
+    if ids is not None and len(rows) < len(ids):
+        ids = ids.gather(rows)
     if odds is not None:
         probabilities = floored(tilted(probabilities, odds[0]))
     return Predictions(segments, rows, ids, probabilities, unseen)
@@ -100,7 +103,6 @@ class SegmentModel(Fitted):
         """Scores the rows whose label is missing. Free for the frame that was just fitted."""
         if self._last is not None and self._last[0] is frame:
             return self._last[1]
-        find_column(self.spec.segment, frame.columns)
         return self._score(frame, np.flatnonzero(~self.spec.label_rule.recode(frame).known))
 
     def threshold(self, options: FillOptions) -> float:
@@ -112,18 +114,17 @@ class SegmentModel(Fitted):
         point = lowest_threshold(points, options.min_precision)
         return np.inf if point is None else point.threshold
 
-    def _groups(self, frame: pl.DataFrame) -> Integers | None:
-        group = self.scorer.group
-        return None if group is None else group_numbers(frame[find_column(group, frame.columns)])
-
-    def _drawn(self, frame: pl.DataFrame, rows: Integers, draw: int) -> Integers:
+    def _drawn(self, frame: pl.DataFrame, draw: int) -> Integers:
         """Labels drawn under one draw of the parameters, as multiple imputation requires."""
-        found = self.scorer.probabilities(self.scorer.inputs.encode(frame[rows]), draw)
+        encoded, group = self.scorer.inputs.encode(frame), self.scorer.group
+        found = self.scorer.probabilities(encoded, draw)
         if self.odds is not None:
             found = tilted(found, self.odds[1 + draw % (len(self.odds) - 1)])
-        groups, rng = self._groups(frame), np.random.default_rng([self.spec.seed, draw])
-        units = rows if groups is None else groups[rows]
-        return draw_labels(found, units, self.scorer.cohesion, 1, rng)[:, 0]
+        units: Integers = np.full(len(frame), MISSING)
+        if group is not None:
+            units = group_numbers(group, frame, encoded.keys(units))
+        rng = np.random.default_rng([self.spec.seed, draw])
+        return draw_labels(found, units, self.scorer.cohesion(encoded), 1, rng)[:, 0]
 
     def fill(
         self,
@@ -140,7 +141,7 @@ class SegmentModel(Fitted):
                     "A draw fills every gap, so it cannot have a minimum confidence or precision.",
                     "draw",
                 )
-            chosen = self._drawn(frame, imputed.rows, options.draw)
+            chosen = self._drawn(frame[imputed.rows], options.draw)
         confidence = imputed.probabilities[np.arange(len(chosen)), chosen].astype(float)
         sure = confidence >= threshold
         confidences, sources = np.full(len(frame), np.nan), np.zeros(len(frame), np.int32)
@@ -158,15 +159,15 @@ class SegmentModel(Fitted):
         labels = self.spec.label_rule.recode(frame, self.summary.segments)
         encoded = self.scorer.inputs.encode(frame)
         keys = encoded.keys(labels.codes, self.spec.seed)
-        modelled = np.flatnonzero(labels.known & (labels.codes < self.scorer.segment_count))
-        held, held_probabilities = self.held_out.find(self.scorer, encoded, keys, modelled)
-        found = imputed.probabilities
+        ids = _ids(frame, self.spec)
+        held, held_probabilities = self.held_out.find(self.scorer, encoded, keys, ids, labels.codes)
+        found, group = imputed.probabilities, self.scorer.group
         return Survey(
             scorer=self.scorer,
             encoded=encoded,
             keys=keys,
             labels=labels,
-            groups=self._groups(frame),
+            groups=None if group is None else group_numbers(group, frame, keys),
             unlabelled=imputed.rows,
             probabilities=found if self.odds is None else tilted(found, 1 / self.odds[0]),
             held=held,

@@ -16,14 +16,14 @@ def invert(probabilities: Floats, rows: Integers, uniforms: Floats) -> Integers:
 
 
 def draw_labels(
-    probabilities: Floats, groups: Integers, cohesion: float, count: int, rng: np.random.Generator
+    probabilities: Floats, groups: Integers, cohesion: Floats, count: int, rng: np.random.Generator
 ) -> Integers:
     """Rows by draws. Two rows of one group take the group's own label with chance `cohesion`."""
     shape = (len(probabilities), count)
     own = invert(probabilities, np.arange(shape[0])[:, None], rng.random(shape))
-    if cohesion == 0:
+    if not cohesion.any():
         return own
     names, member = np.unique(groups, return_inverse=True)
     pooled = sum_by(member, probabilities, len(names))
     shared = invert(pooled, np.arange(len(names))[:, None], rng.random((len(names), count)))
-    return np.where(rng.random(shape) < np.sqrt(cohesion), shared[member], own)
+    return np.where(rng.random(shape) < np.sqrt(cohesion)[:, None], shared[member], own)

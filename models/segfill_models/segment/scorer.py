@@ -9,7 +9,7 @@ import numpy as np
 
 from segfill_models.base import Diagnostics, Floats, Integers, Parameter
 from segfill_models.records import Record
-from segfill_models.segment.inputs import Encoded, Inputs
+from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
 from segfill_models.segment.reports import LeftOut
 from segfill_models.threads import in_parallel
 
@@ -57,10 +57,16 @@ class BaseScorer(Record):
 
     inputs: Inputs
     segment_count: int
-    group: str | None = None
-    """The column whose rows belong together."""
-    cohesion: float = 0.0
-    """The chance that two rows of a group share a label for that reason alone."""
+    grouped: bool = False
+    """Whether the last of the categories says which rows belong together."""
+
+    @property
+    def group(self) -> CategoryInput | None:
+        return self.inputs.categories[-1] if self.grouped else None
+
+    def cohesion(self, rows: Encoded) -> Floats:
+        """For each row, the chance that its group forces the same label on it and on another."""
+        return np.zeros(len(rows))
 
     def bind(self, rows: Encoded) -> ByDraw:
         """Does the work that all draws share. Any draw number is valid; they wrap around."""

@@ -87,7 +87,7 @@ def _check_ids(ids: pl.Series) -> None:
 def _check_outcome(labelled: pl.Series) -> None:
     if not labelled.dtype.is_numeric():
         raise SpecError(f"The outcome {labelled.name!r} must be a column of numbers.", "outcome")
-    values = labelled.filter(labelled.is_finite())
+    values = labelled.filter(labelled.cast(pl.Float64).is_finite())
     if values.min() == values.max():
         raise SpecError(
             f"The outcome {labelled.name!r} needs at least two different values among the "

@@ -9,21 +9,24 @@ import polars as pl
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.labels import Labels, as_text
 from segfill_models.segment.bins import all_binned, sum_by
-from segfill_models.segment.inputs import Encoded, Keys
+from segfill_models.segment.inputs import CategoryInput, Encoded, Keys
 from segfill_models.segment.propensity import balance, fit_propensity
 from segfill_models.segment.scorer import BaseScorer, chunks
 from segfill_models.segment.specs import Assumption
-from segfill_models.segment.tilt import odds_draws, tilted
+from segfill_models.segment.tilt import PRIOR_SD, odds_draws, tilted
+from segfill_models.text import find_column
 
 REPLICATES = 400
 _BUCKETS = 1024
 _SAMPLE = 5000
 
 
-def group_numbers(values: pl.Series) -> Integers:
+def group_numbers(group: CategoryInput, frame: pl.DataFrame, keys: Keys) -> Integers:
     """A number for each row's group. A row with a blank is a group of its own."""
-    ranks = as_text(values).rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    return np.where(ranks > 0, ranks, len(ranks) + 1 + np.arange(len(ranks)))
+    values = as_text(frame[find_column(group.name, frame.columns)])
+    alone = values.is_in(["", *group.stand_ins]).fill_null(True).to_numpy()
+    ranks = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(alone, keys.view(np.int64), ranks)
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Survey:
             return np.ones(len(self.held)), np.zeros(len(self.sample), bool)
         _, bins, missing = self.contrast
         # The held-out rows already mirror how the unlabelled ones relate to their groups.
-        bins = bins[[name != self.scorer.group for name in self.scorer.inputs.row_names]]
+        bins = bins[:-1] if self.scorer.grouped else bins
         log_odds = fit_propensity(bins, missing, np.ones_like(missing)).log_odds
         return balance(log_odds[~missing], log_odds[missing])
 
@@ -88,7 +91,7 @@ class Survey:
         """Replicates by segments: the odds of a missing label if the segment alone sets them."""
         segments = self.scorer.segment_count
         if not len(self.unlabelled) or not len(self.held):
-            return np.ones((REPLICATES, segments))
+            return np.exp(self.rng(1).normal(0, PRIOR_SD, (REPLICATES, segments)))
         buckets = self.buckets(self.unlabelled)
         sums = sum(
             sum_by(buckets[part], self.probabilities[part], _BUCKETS)

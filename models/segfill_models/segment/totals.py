@@ -25,6 +25,7 @@ from segfill_models.text import find_column
 
 _MOST_ITEMS = 20_000
 _LARGEST_ROWS = 10
+_ANY = (-np.inf, np.inf)
 
 
 def _measures(frame: pl.DataFrame, column: str | None) -> Floats:
@@ -44,7 +45,10 @@ def _amounts(sums: Floats) -> Amounts:
     return Amounts(count=round(count), sum=total, mean=total / present if present else None)
 
 
-def _estimated(found: Uncertain, recorded: Floats | float) -> list[EstimatedAmounts]:
+def _estimated(
+    found: Uncertain, recorded: Floats | float, span: tuple[float, float]
+) -> list[EstimatedAmounts]:
+    """`span` bounds the means, which a correction of a few rows could otherwise overshoot."""
     estimate, replicates = found.estimate + recorded, found.replicates + recorded
     counts = Uncertain(estimate[0], replicates[:, 0]).estimates()
     if len(estimate) == 1:
@@ -55,7 +59,7 @@ def _estimated(found: Uncertain, recorded: Floats | float) -> list[EstimatedAmou
     ratios = np.where(
         replicates[:, 2] >= 1, replicates[:, 1] / np.maximum(replicates[:, 2], 1), centre
     )
-    means = Uncertain(centre, ratios).estimates()
+    means = Uncertain(np.clip(centre, *span), np.clip(ratios, *span)).estimates()
     return [
         EstimatedAmounts(count=count, sum=total, mean=mean if present > 0.5 else None)
         for count, total, mean, present in zip(counts, sums, means, estimate[2], strict=True)
@@ -104,9 +108,14 @@ def add_up(
     recorded = sum_by(index, measures[:, counted].T, len(levels) * len(segments))
     estimators = [Estimator(survey, "at_random"), Estimator(survey, "by_segment")]
 
-    def assumed(estimator: Estimator, known: Floats, *positions: Integers) -> list[AssumedTotals]:
-        found = widened(estimator.sums(measures, *positions), len(segments))
-        pairs = zip(_estimated(found, 0), _estimated(found, known.T), strict=True)
+    def assumed(
+        estimator: Estimator, known: Floats, unlabelled: Integers, held: Integers
+    ) -> list[AssumedTotals]:
+        found = widened(estimator.sums(measures, unlabelled, held), len(segments))
+        gaps = measures[:, survey.unlabelled[unlabelled]]
+        seen = gaps[1, gaps[2] > 0] if column else []
+        span = (np.min(seen), np.max(seen)) if len(seen) else _ANY
+        pairs = zip(_estimated(found, 0, span), _estimated(found, known.T, _ANY), strict=True)
         return [AssumedTotals(imputed=part, total=whole) for part, whole in pairs]
 
     items = []

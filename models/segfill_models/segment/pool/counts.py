@@ -38,6 +38,9 @@ class Counts(Record):
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    def totals(self) -> Floats:
+        return np.diff(np.append(0, self.values.cumsum(dtype=float))[self.starts])
+
     def summed(self, cells: Integers, segments: int) -> Floats:
         """Adds up the cells along the last axis, which becomes an axis of segments."""
         first = self.starts[cells.ravel()]

@@ -12,12 +12,13 @@ from segfill_models.segment.assembly import assemble
 from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.pool.features import Ranking, features
-from segfill_models.segment.pool.groups import assign_folds, find_group, learn_siblings
+from segfill_models.segment.pool.giveaways import find_giveaways, hide
+from segfill_models.segment.pool.groups import assign_folds, find_group, learn_group, learn_siblings
 from segfill_models.segment.pool.learners.training import Training
 from segfill_models.segment.pool.panel import HeldOutEvidence, held_out_evidence, learn_sources
 from segfill_models.segment.pool.program import Pooling
 from segfill_models.segment.pool.scorer import PoolScorer, hedged, pooled
-from segfill_models.segment.pool.screening import choose_columns, learn_inputs, scarce_giveaways
+from segfill_models.segment.pool.screening import choose_columns, learn_inputs
 from segfill_models.segment.pool.sources.outcome import Outcome
 from segfill_models.segment.regression.fitting import Regression
 from segfill_models.segment.reports import LeftOut
@@ -28,6 +29,7 @@ from segfill_models.segment.survey import group_numbers
 
 _DRAWS = 400
 _POOLING_FOLDS = 4
+_FEWEST_OUTCOMES = 30
 _HOPELESS = 0.97  # A column hidden in more of the rows than this is left out.
 
 
@@ -35,7 +37,7 @@ _HOPELESS = 0.97  # A column hidden in more of the rows than this is left out.
 class Columns:
     predictors: Inputs
     encoded: Encoded
-    group: str | None
+    group: CategoryInput | None
     hidden: dict[str, float]
     """The share of labelled rows in which to hide each of some predictors."""
     left_out: list[LeftOut]
@@ -45,30 +47,26 @@ def _columns(frame: pl.DataFrame, spec: SegmentSpec, labels: Labels) -> Columns:
     names, left_out = choose_columns(frame, spec, labels)
     inputs = learn_inputs(frame, names)
     encoded = inputs.encode(frame)
-    group = spec.group or find_group(inputs, encoded, labels, spec.outcome)
-    hidden = scarce_giveaways(inputs, encoded, labels)
-    hidden = {name: share for name, share in hidden.items() if name not in (group, spec.outcome)}
-    hopeless = [name for name, share in hidden.items() if share > _HOPELESS]
-    reason = "it gives the label away, but is blank or new where the label is missing"
-    left_out += [LeftOut(column=name, reason=reason) for name in hopeless]
-    if hopeless or group in names:
-        inputs = learn_inputs(frame, [name for name in names if name not in (group, *hopeless)])
+    group_name = spec.group or find_group(inputs, encoded, labels)
+    giveaways = find_giveaways(inputs, encoded, labels)
+    hidden = dict(giveaways.shares)
+    # A group that is a category leaves the predictors; a number may still be telling as one.
+    dropped = [c.name for c in inputs.categories if c.name == group_name]
+    for name, share in giveaways.shares.items():
+        if name == spec.outcome:
+            hidden[name] = min(share, max(1 - _FEWEST_OUTCOMES / labels.counts.sum(), 0))
+        elif name == group_name:
+            del hidden[name]
+        elif share > _HOPELESS:
+            reason = "it gives the label away, but not where the label is missing"
+            left_out.append(LeftOut(column=name, reason=reason))
+            dropped.append(name)
+            del hidden[name]
+    if dropped or hidden:
+        inputs = giveaways.inputs.without(dropped)
         encoded = inputs.encode(frame)
-    hidden = {name: share for name, share in hidden.items() if name not in hopeless}
+    group = None if group_name is None else learn_group(frame[group_name], labels)
     return Columns(inputs, encoded, group, hidden, left_out)
-
-
-def _with_hidden(columns: Columns, order: Integers) -> Encoded:
-    """The predictors, with each giveaway blanked in its share of the shuffled labelled rows."""
-    if not columns.hidden:
-        return columns.encoded
-    inputs, encoded = columns.predictors, columns.encoded
-    numbers, codes = encoded.numbers.copy(), encoded.codes.copy()
-    blanks = [np.nan] * len(numbers) + [category.blank for category in inputs.categories]
-    spread = np.arange(len(order)) * (5**0.5 - 1) / 2 % 1  # Even over any stretch, so over folds.
-    for name, values, blank in zip(inputs.row_names, [*numbers, *codes], blanks, strict=True):
-        values[order[spread < columns.hidden.get(name, 0)]] = blank
-    return Encoded(numbers, codes)
 
 
 def _cross_fitted(
@@ -90,8 +88,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
     labels = spec.label_rule.read(frame)
     columns = _columns(frame, spec, labels)
     inputs, encoded, segments = columns.predictors, columns.encoded, len(labels.segments)
-    if columns.group is not None:
-        group = CategoryInput.learn(frame[columns.group], exact=True)
+    if (group := columns.group) is not None:
         inputs = Inputs(numbers=inputs.numbers, categories=[*inputs.categories, group])
         encoded = Encoded(
             encoded.numbers, np.vstack([encoded.codes, group.encode(frame[group.name])])
@@ -100,11 +97,11 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
     order = np.flatnonzero(labels.known)
     order = order[np.argsort(keys[order])]
     units: Integers = np.arange(len(order))
-    if columns.group is not None:
-        units = group_numbers(frame[columns.group])[order]
+    if group is not None:
+        units = group_numbers(group, frame, keys)[order]
 
     progress(0.1, "learning the evidence")
-    visible = _with_hidden(columns, order)
+    visible = hide(columns.predictors, columns.encoded, columns.hidden, order)
     labelled = visible[order]
     rankings = [Ranking.learn(numbers) for numbers in labelled.numbers]
     training = Training(
@@ -129,7 +126,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
     progress(0.75, "weighing the evidence")
     held = held_out_evidence(sources, training, folds)
     own = np.arange(len(held.rows)), held.labels
-    together = None if columns.group is None else units[held.rows]
+    together = None if group is None else units[held.rows]
     inflation = design_effect(held.evidence.sum(axis=0)[own], together)
     pooling = held.pooling(inflation, spec.seed)
     weights, offsets = pooling.draws(_DRAWS, spec.seed)
@@ -145,7 +142,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
         offsets = offsets - offsets.mean(axis=0)
 
     siblings = None
-    if columns.group is not None:
+    if group is not None:
         siblings, probabilities = learn_siblings(
             encoded.codes[-1], group, labels, order[held.rows], probabilities, training.rng(0, 2)
         )
@@ -156,8 +153,7 @@ def fit(frame: pl.DataFrame, spec: SegmentSpec, progress: Progress) -> SegmentMo
     scorer = PoolScorer(
         inputs=inputs,
         segment_count=segments,
-        group=columns.group,
-        cohesion=0 if siblings is None else 1 / (1 + siblings.strength),
+        grouped=group is not None,
         rankings=rankings,
         sources=sources,
         base_rates=training.base_rates,

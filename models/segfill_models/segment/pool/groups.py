@@ -1,17 +1,20 @@
 """Rows that belong together, such as the deals of one account, and folds that respect them."""
 
 import numpy as np
+import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.labels import Labels
 from segfill_models.segment.held_out import most_rows
 from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
 from segfill_models.segment.pool.counts import Counts, best_strength, company, with_prior
+from segfill_models.segment.pool.giveaways import stand_ins, without_stand_ins
 from segfill_models.segment.pool.scorer import Siblings
 
 _FEWEST_GROUPS = 20
 _LARGEST_TYPICAL_GROUP = 100
 _COHESIVE = 0.6
+_PREFERENCE = 0.05  # For a name over a whole number, and for that over any other.
 
 
 def _agreement(cells: Integers, codes: Integers) -> float:
@@ -42,31 +45,38 @@ def _grouping(cells: Integers, codes: Integers, numeric: bool) -> float:
     if not (clustered or (small and not numeric)):
         return 0.0
     agreement = _agreement(cells[known], codes[known])
-    if numeric:
-        # In a quantity, neighbouring values agree as well; in an account number they do not.
-        first = codes[known][np.unique(cells[known], return_index=True)[1]]
-        neighbours = _agreement(np.arange(len(first)) // 2, first)
-        return 1 + agreement if agreement > _COHESIVE and neighbours < 0.3 else 0.0
     if clustered:
-        return 1 + agreement if agreement > 0.02 else 0.0
+        # Rows with the same number often agree just because the number is telling.
+        return 1 + agreement if agreement > (0.3 if numeric else 0.02) else 0.0
     return agreement if agreement > _COHESIVE else 0.0
 
 
-def find_group(inputs: Inputs, encoded: Encoded, labels: Labels, outcome: str | None) -> str | None:
-    """The column whose rows share labels, above all if blanks cluster in it too."""
+def find_group(inputs: Inputs, encoded: Encoded, labels: Labels) -> str | None:
+    """The column whose rows share labels, above all if blanks cluster in it too.
+
+    A number, such as the account's revenue, can mark a group as well as a name does.
+    """
     scores = {}
     for category, codes in zip(inputs.categories, encoded.codes, strict=True):
         if len(category.levels) >= _FEWEST_GROUPS:
-            present = codes != category.blank
+            present = ~np.isin(codes, [category.blank, *stand_ins(codes, labels.known)])
             scores[category.name] = _grouping(codes[present], labels.codes[present], numeric=False)
     for number, values in zip(inputs.numbers, encoded.numbers, strict=True):
-        present, sample = ~np.isnan(values), values[:1000] * number.scale + number.centre
-        whole = not (np.abs(sample - np.rint(sample)) > 1e-3).any()
-        if whole and number.part is None and number.name != outcome:
+        if number.part is None:
+            present = ~np.isnan(values) & ~np.isin(values, stand_ins(values, labels.known))
             cells = np.unique(values[present], return_inverse=True)[1]
-            scores[number.name] = _grouping(cells, labels.codes[present], numeric=True)
+            score = _grouping(cells, labels.codes[present], numeric=True)
+            typed = values[present][:100] * number.scale + number.centre
+            whole = np.allclose(typed, np.rint(typed), rtol=0, atol=1e-3)
+            scores[number.name] = score - _PREFERENCE * (1 if whole else 2)
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best is not None and scores[best] > 0 else None
+
+
+def learn_group(values: pl.Series, labels: Labels) -> CategoryInput:
+    """Rows with a stand-in, such as "Unassigned", belong to no group."""
+    column = CategoryInput.learn(values, exact=True)
+    return without_stand_ins(column, column.encode(values), labels.known)
 
 
 def assign_folds(units: Integers, segments: int) -> Integers:

@@ -63,7 +63,13 @@ class PoolScorer(BaseScorer):
     offsets: Array
     """Posterior draws by segments."""
     siblings: Siblings | None
-    """With a group, whose column is then the last of the categories."""
+
+    def cohesion(self, rows: Encoded) -> Floats:
+        """The more labels a group has, the less one unlabelled row can tell about another."""
+        if self.siblings is None:
+            return super().cohesion(rows)
+        labelled = self.siblings.counts.totals()[rows.codes[-1]]
+        return np.asarray(1 / (1 + self.siblings.strength + labelled))
 
     def bind(self, rows: Encoded) -> ByDraw:
         predictors = rows if self.siblings is None else Encoded(rows.numbers, rows.codes[:-1])

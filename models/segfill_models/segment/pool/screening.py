@@ -5,19 +5,16 @@ import re
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.base import Booleans
 from segfill_models.labels import Labels, filling_columns
-from segfill_models.segment.bins import binned
 from segfill_models.segment.inputs import (
     CategoryInput,
     DatePart,
-    Encoded,
     Inputs,
     NumberInput,
     is_quantity,
     quantities,
 )
-from segfill_models.segment.pool.counts import best_strength, company
 from segfill_models.segment.reports import LeftOut
 from segfill_models.segment.specs import SegmentSpec
 
@@ -25,7 +22,6 @@ _SAMPLE = 50_000
 _FEWEST_TO_JUDGE = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 _DATE_PARTS: tuple[DatePart, ...] = ("month", "weekday", "hour")
-_TELLING_SKILL = 0.15
 
 
 def _present(values: pl.Series) -> Booleans:
@@ -100,56 +96,3 @@ def learn_inputs(frame: pl.DataFrame, names: list[str]) -> Inputs:
             numbers += [NumberInput.learn(column, part) for part in varying]
     categories = [CategoryInput.learn(column) for column in columns if not is_quantity(column)]
     return Inputs(numbers=numbers, categories=categories)
-
-
-def _without_likeness(cells: Integers, known: Booleans) -> Booleans:
-    """Rows that no other labelled row shares a cell with."""
-    return np.asarray(np.bincount(cells[known], minlength=cells.max() + 1)[cells] - known == 0)
-
-
-def _stand_ins(values: Floats, known: Booleans) -> Booleans:
-    """Rows with a number, such as 0 or -1, that fills many unlabelled rows and no labelled one."""
-    numbers, rows = np.unique(values[~known], return_counts=True)
-    common = numbers[rows > 0.1 * rows.sum()]
-    return np.isin(values, common[~np.isin(common, values[known])])
-
-
-def _absent_share(absent: Booleans, known: Booleans) -> float:
-    """The share of the labelled rows' values to hide, for them to be as scarce as elsewhere."""
-    ours, theirs = absent[known].mean(), absent[~known].mean()
-    noise = np.sqrt(0.25 / (~known).sum() + 0.25 / known.sum())
-    return float((theirs - ours) / (1 - ours)) if theirs - ours > max(0.1, 3 * noise) else 0.0
-
-
-def _tells_label(cells: Integers, codes: Integers) -> bool:
-    prior = (np.bincount(codes) / len(codes))[codes]
-    return bool(
-        best_strength(*company(cells, codes), prior)[1]
-        < -np.log(prior).mean() * (1 - _TELLING_SKILL)
-    )
-
-
-def scarce_giveaways(inputs: Inputs, encoded: Encoded, labels: Labels) -> dict[str, float]:
-    """Columns that tell the label but are much more often absent where the label is missing.
-
-    For each, the share of labelled rows in which to hide it, so that they look like the others.
-    A value that no labelled row has, such as "Unassigned", is as good as absent.
-    """
-    kinds = [np.flatnonzero(kind) for kind in (labels.known, ~labels.known)]
-    rows = np.concatenate([kind[:: len(kind) // _SAMPLE + 1] for kind in kinds])
-    sample, known, found = encoded[rows], labels.known[rows], {}
-    if known.all():
-        return {}
-    columns: list[tuple[str, Integers, Booleans]] = [
-        (number.name, binned(values, 12), np.isnan(values) | _stand_ins(values, known))
-        for number, values in zip(inputs.numbers, sample.numbers, strict=True)
-    ]
-    columns += [
-        (category.name, codes, (codes == category.blank) | _without_likeness(codes, known))
-        for category, codes in zip(inputs.categories, sample.codes, strict=True)
-    ]
-    for name, cells, absent in columns:
-        share = _absent_share(absent, known)
-        if share and _tells_label(cells[known], labels.codes[rows[known]]):
-            found[name] = share
-    return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -10,7 +11,6 @@ import numpy as np
 
 from segfill_models.base import Floats, Integers
 from segfill_models.segment.pool.features import Features
-from segfill_models.threads import cores
 
 T = TypeVar("T")
 
@@ -57,9 +57,12 @@ def best_stage(runs: list[Iterator[tuple[float, T]]], most: int, patience: int) 
     """
     best: list[T] = []
     least, found = np.inf, 0
-    with ThreadPoolExecutor(cores()) as pool:
+    with ExitStack() as stack:
+        # Each run keeps to one thread, since LightGBM holds its log level there.
+        threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in runs]
         for stage in range(most):
-            losses, states = zip(*pool.map(next, runs), strict=True)
+            steps = [thread.submit(run.__next__) for thread, run in zip(threads, runs, strict=True)]
+            losses, states = zip(*(step.result() for step in steps), strict=True)
             if not best or sum(losses) < least * (1 - 5e-4) - 1e-4:
                 best, least, found = list(states), sum(losses), stage
             elif stage >= found + patience + found // 10:
