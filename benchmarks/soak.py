@@ -38,7 +38,7 @@ SPECS: list[dict[str, Any]] = [
     {"kind": "lifetime", "time": "days", "event": "closed", "covariates": ["x"]},
     {"kind": "table", "row": "label", "column": "closed"},
 ]
-CACHE_MEMORY = "64MiB"  # Small enough to fill early, so that any later growth is a leak.
+CACHE_MEMORY = "8MiB"  # Small enough to fill early, so that any later growth is a leak.
 
 
 def simulate(seed: int) -> pl.DataFrame:

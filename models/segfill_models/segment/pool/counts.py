@@ -73,3 +73,10 @@ def company(cells: Integers, labels: Integers) -> tuple[Floats, Floats]:
     pairs = cells.astype(np.int64) << 16 | labels
     _, pair, rows = np.unique(pairs, return_inverse=True, return_counts=True)
     return rows[pair] - 1.0, np.bincount(cells)[cells] - 1.0
+
+
+def skill(cells: Integers, labels: Integers) -> float:
+    """How much better than the base rates each row's label follows from the others of its cell."""
+    prior = (np.bincount(labels) / len(labels))[labels]
+    loss = best_strength(*company(cells, labels), prior)[1]
+    return float(1 - loss / max(-np.log(prior).mean(), 1e-9))

@@ -13,7 +13,13 @@ from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.pool.features import Ranking, features
 from segfill_models.segment.pool.giveaways import find_giveaways, hide
-from segfill_models.segment.pool.groups import assign_folds, find_group, learn_group, learn_siblings
+from segfill_models.segment.pool.groups import (
+    assign_folds,
+    find_group,
+    is_telling,
+    learn_group,
+    learn_siblings,
+)
 from segfill_models.segment.pool.learners.training import Training
 from segfill_models.segment.pool.panel import HeldOutEvidence, held_out_evidence, learn_sources
 from segfill_models.segment.pool.program import Pooling
@@ -50,8 +56,9 @@ def _columns(frame: pl.DataFrame, spec: SegmentSpec, labels: Labels) -> Columns:
     group_name = spec.group or find_group(inputs, encoded, labels)
     giveaways = find_giveaways(inputs, encoded, labels)
     hidden = dict(giveaways.shares)
-    # A group that is a category leaves the predictors; a number may still be telling as one.
-    dropped = [c.name for c in inputs.categories if c.name == group_name]
+    dropped = []
+    if group_name and group_name != spec.outcome and not is_telling(frame[group_name], labels):
+        dropped.append(group_name)
     for name, share in giveaways.shares.items():
         if name == spec.outcome:
             hidden[name] = min(share, max(1 - _FEWEST_OUTCOMES / labels.counts.sum(), 0))

@@ -8,7 +8,7 @@ from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.labels import Labels
 from segfill_models.segment.bins import binned
 from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
-from segfill_models.segment.pool.counts import best_strength, company
+from segfill_models.segment.pool.counts import skill
 
 _SAMPLE = 50_000
 _TELLING_SKILL = 0.15
@@ -29,13 +29,6 @@ def without_stand_ins(column: CategoryInput, codes: Integers, known: Booleans) -
     return column.blanking([level for level in levels if level is not None])
 
 
-def _predicts(cells: Integers, codes: Integers) -> float:
-    """The skill with which each row's code follows from the other rows of its cell."""
-    prior = (np.bincount(codes) / len(codes))[codes]
-    loss = best_strength(*company(cells, codes), prior)[1]
-    return float(1 - loss / max(-np.log(prior).mean(), 1e-9))
-
-
 def _share_to_hide(cells: Integers, absent: Booleans, codes: Integers) -> float:
     known = codes >= 0
     ours, theirs = absent[known].mean(), absent[~known].mean()
@@ -45,9 +38,9 @@ def _share_to_hide(cells: Integers, absent: Booleans, codes: Integers) -> float:
     usual = np.bincount(cells[~known]).argmax()
     uniform = np.mean(cells[~known] == usual) > 0.98
     by_chance = np.mean(cells[known] == usual) ** (~known).sum()
-    if uniform and by_chance < 1e-4 and _predicts(codes[known], cells[known]) > 0.95:
+    if uniform and by_chance < 1e-4 and skill(codes[known], cells[known]) > 0.95:
         return 1.0
-    return share if share and _predicts(cells[known], codes[known]) > _TELLING_SKILL else 0.0
+    return share if share and skill(cells[known], codes[known]) > _TELLING_SKILL else 0.0
 
 
 @dataclass(frozen=True)

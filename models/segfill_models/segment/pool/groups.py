@@ -5,9 +5,10 @@ import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.labels import Labels
+from segfill_models.segment.bins import binned
 from segfill_models.segment.held_out import most_rows
-from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
-from segfill_models.segment.pool.counts import Counts, best_strength, company, with_prior
+from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs, is_quantity, quantities
+from segfill_models.segment.pool.counts import Counts, best_strength, company, skill, with_prior
 from segfill_models.segment.pool.giveaways import stand_ins, without_stand_ins
 from segfill_models.segment.pool.scorer import Siblings
 
@@ -71,6 +72,14 @@ def find_group(inputs: Inputs, encoded: Encoded, labels: Labels) -> str | None:
             scores[number.name] = score - _PREFERENCE * (1 if whole else 2)
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best is not None and scores[best] > 0 else None
+
+
+def is_telling(values: pl.Series, labels: Labels) -> bool:
+    """Whether a group column also tells the label by its size, as revenue may and an id cannot."""
+    if not is_quantity(values):
+        return False
+    numbers, first = np.unique(quantities(values)[labels.known], return_index=True)
+    return skill(binned(numbers, 6), labels.codes[labels.known][first]) > 0.02
 
 
 def learn_group(values: pl.Series, labels: Labels) -> CategoryInput:
