@@ -154,6 +154,7 @@ def main(folder: Path | None = None) -> None:
         names.append(task.name)
         seconds.append([elapsed for elapsed, _ in results])
         losses.append([task.log_loss(answer) for _, answer in results])
+        print(f"{task.name}: {np.round(seconds[-1], 2)} s", file=sys.stderr)
     ratios = np.array([row[0] / min(row[1:]) for row in losses])
     mean = np.exp(np.log(ratios).mean())
     header = ["table", *(f"{m} {what}" for what in ("log loss", "s") for m in methods)]
