@@ -108,6 +108,7 @@ def catboost(task: Task) -> Answer:
     model = CatBoostClassifier(
         learning_rate=0.1,
         early_stopping_rounds=30,
+        one_hot_max_size=255,  # Its default encoding takes many minutes on 28 labels.
         cat_features=list(rows.select_dtypes("category")),
         thread_count=cores(),
         allow_writing_files=False,
