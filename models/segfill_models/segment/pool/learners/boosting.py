@@ -11,7 +11,7 @@ from segfill_models.segment.pool.sources.boosting import Boosting, matrix
 from segfill_models.threads import cores
 
 _ROUNDS_A_STAGE = 4
-_MOST_SEGMENTS = 100
+_MOST_SEGMENTS = 50  # Beyond this it takes longer than all the other sources together.
 _MOST_TREES = 4000  # In one member.
 _MOST_WORK = 6e10  # Trees times rows times columns, in one member.
 _LARGE = 100_000  # Rows from which one model is worth several threads.
