@@ -4,12 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segfill_models.base import Floats, Parameter
+from segfill_models.base import Estimate, Floats, Parameter
 
 
 def interval(draws: Floats) -> Floats:
     """The lower and upper ends of the central 95% along the first axis."""
     return np.asarray(np.quantile(draws, [0.025, 0.975], axis=0))
+
+
+def estimates(centres: Floats, ends: Floats) -> list[Estimate]:
+    """Each centre with its interval, which is widened to hold it."""
+    rows = np.column_stack([centres, np.minimum(ends[0], centres), np.maximum(ends[1], centres)])
+    return [Estimate(estimate=e, lower=lower, upper=upper) for e, lower, upper in rows.tolist()]
 
 
 def parameters(names: Sequence[str], draws: Floats) -> list[Parameter]:

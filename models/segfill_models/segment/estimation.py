@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from segfill_models.base import Estimate, Floats, Integers
-from segfill_models.inference.draws import interval
+from segfill_models.inference.draws import estimates, interval
 from segfill_models.inference.padding import pad
 from segfill_models.segment.bins import sum_by
 from segfill_models.segment.sampling import draw_labels
@@ -32,9 +32,7 @@ class Uncertain:
     replicates: Floats
 
     def estimates(self) -> list[Estimate]:
-        lower, upper = interval(self.replicates)
-        ends = [self.estimate, np.minimum(lower, self.estimate), np.maximum(upper, self.estimate)]
-        return [Estimate(estimate=e, lower=lo, upper=up) for e, lo, up in np.transpose(ends)]
+        return estimates(self.estimate, interval(self.replicates))
 
 
 def _tilted_sums(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segfill_models.base import Estimate, Floats, Integers
-from segfill_models.inference.draws import interval
+from segfill_models.inference.draws import estimates, interval
 from segfill_models.segment.bins import sum_by
 from segfill_models.segment.reports import BaseRateScores, ConfusionCell, Scores, SegmentScore
 from segfill_models.segment.sampling import invert
@@ -52,9 +52,7 @@ def design_effect(values: Floats, groups: Integers | None) -> float:
 
 
 def _estimates(centres: Floats, draws: Floats) -> list[Estimate]:
-    lower, upper = np.clip(interval(draws), 0, 1)
-    ends = np.column_stack([centres, np.minimum(lower, centres), np.maximum(upper, centres)])
-    return [Estimate(estimate=e, lower=lo, upper=up) for e, lo, up in ends.tolist()]
+    return estimates(centres, np.clip(interval(draws), 0, 1))
 
 
 def _macro_f1_draws(

@@ -59,9 +59,9 @@ def _expansion(training: Training) -> Expansion:
     return uncentred.model_copy(update={"means": uncentred(sample[:4000]).mean(axis=0)})
 
 
-def _log_loss(xp: Any, found: Any, labels: Any) -> Any:
-    chosen = labels[:, None] == xp.arange(found.shape[1])
-    return (log_sum_exp(xp, found, 1).sum() - (found * chosen).sum()) / len(labels)
+def _log_loss(found: Floats, labels: Integers) -> float:
+    chosen = labels[:, None] == np.arange(found.shape[1])
+    return float((log_sum_exp(np, found, 1).sum() - (found * chosen).sum()) / len(labels))
 
 
 @jit
@@ -139,7 +139,7 @@ def learn(training: Training, folds: range) -> Net:
             for _, batch in zip(range(calls), batches, strict=False):
                 state = _run_steps(state, inputs[batch], labels[batch], kept)
             average = _trimmed(jax.device_get(state[2]), size, training.segments)
-            yield float(_log_loss(np, logits(np, average, held_inputs), labels[held])), average
+            yield _log_loss(logits(np, average, held_inputs), labels[held]), average
 
     members = best_stage([run(fold) for fold in folds], most=40, patience=2)
     return Net(channels=["net"], expansion=expansion, members=members)
