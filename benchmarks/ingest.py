@@ -42,6 +42,14 @@ def deals(rows: int) -> pl.DataFrame:
     )
 
 
+def export(rows: int) -> pl.DataFrame:
+    """The same with free text, which has commas, and so quotes, and letters beyond ASCII."""
+    names = pl.Series(["Müller GmbH ", "Acme, Inc. ", "山田商事 ", "O'Neil & Sons "])
+    chosen = names.gather(np.random.default_rng(1).integers(len(names), size=rows))
+    numbered = chosen + pl.Series(np.arange(rows) // 3).cast(pl.String)
+    return deals(rows).insert_column(1, numbered.alias("account"))
+
+
 def with_polars(content: bytes) -> None:
     pl.read_csv(content).write_parquet(io.BytesIO())
 
@@ -66,7 +74,7 @@ def one_record() -> float:
 
 def main(largest: int = 1_000_000) -> None:
     table = []
-    for make, rows in itertools.product((numbers, deals), (largest // 10, largest)):
+    for make, rows in itertools.product((numbers, deals, export), (largest // 10, largest)):
         content = make(rows).write_csv().encode()
         theirs, ours = (
             milliseconds(partial(read, content)) for read in (with_polars, with_segfill)

@@ -2,6 +2,8 @@
 
 import contextlib
 
+import numpy as np
+import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
@@ -14,6 +16,7 @@ from segfill.services.backend import Backend
 from segfill.services.review import Quality
 from segfill.settings import Settings
 from segfill.store import chunks, results
+from segfill.store.datasets import read_table
 from segfill.store.migrate import migrate
 from segfill.store.results import PackedResult
 from segfill.store.schema import Base, ModelChunk
@@ -77,8 +80,22 @@ def test_only_the_latest_attempt_can_finish_a_fit(backend, storage, fit_id):
 
 
 def test_a_file_larger_than_a_chunk_comes_back_whole(backend, storage, fit_id):
-    content = bytes(range(251)) * 40_000
+    content = bytes(range(251)) * 5_000
     with backend.database.write() as session:
-        chunks.put(session, ModelChunk, content, fit_id=fit_id)
+        chunks.put(session, ModelChunk, chunks.cut(content), fit_id=fit_id)
         assert chunks.get(session, ModelChunk, fit_id=fit_id) == content
     assert sql(storage, "SELECT count(*) FROM model_chunks") == [(2,)]
+
+
+@pytest.mark.parametrize("compresses", [True, False])
+def test_a_long_table_comes_back_as_typed(backend, compresses):
+    rng = np.random.default_rng(0)
+    rows = 120_000
+    numbers = np.arange(rows) if compresses else rng.normal(size=rows)
+    segments = pl.Series(["SMB", "smb ", "007", None]).gather(rng.integers(4, size=rows))
+    cells = pl.DataFrame({"amount": numbers, "segment": segments}).cast(pl.String)
+    version = datasets.create(backend, datasets.Incoming(cells.write_csv().encode()))
+    with backend.database.read() as session:
+        stored = read_table(session, version).cells
+    assert stored.schema == cells.schema
+    assert stored.equals(cells)

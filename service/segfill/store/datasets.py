@@ -1,10 +1,11 @@
 """Datasets and their versions."""
 
-import io
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import Literal, Self
 
 import polars as pl
+import polars.selectors as cs
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -14,6 +15,7 @@ from segfill.store.paging import Window, page
 from segfill.store.schema import Dataset, Fit, Json, Version, VersionChunk
 from segfill.tables import Reading, Table
 
+_TRIAL_ROWS = 10_000
 _LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version.number))
 
 
@@ -21,7 +23,7 @@ _LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version
 class PackedTable:
     """A table made ready to store, so that the slow part happens outside any transaction."""
 
-    parquet: bytes
+    parquet: list[bytes]
     rows: int
     columns: list[Json]
     reading: Json
@@ -29,11 +31,24 @@ class PackedTable:
 
     @classmethod
     def of(cls, table: Table, notes: list[str]) -> Self:
-        file = io.BytesIO()
-        table.cells.write_parquet(file, compression="lz4", statistics=False)
         columns = [column.model_dump(mode="json") for column in table.describe()]
         reading = table.reading.model_dump(mode="json")
-        return cls(file.getvalue(), len(table.cells), columns, reading, notes)
+        return cls(_packed(table.compact_cells()), len(table.cells), columns, reading, notes)
+
+
+def _parquet(cells: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> list[bytes]:
+    write = partial(cells.write_parquet, compression=compression, statistics=False)
+    return chunks.written_by(write)
+
+
+def _packed(cells: pl.DataFrame) -> list[bytes]:
+    """Compressing takes longer than the rest of the writing, so it has to save a quarter."""
+    if len(cells) > 10 * _TRIAL_ROWS:
+        trial = cells.head(_TRIAL_ROWS)
+        plain = sum(map(len, _parquet(trial, "uncompressed")))
+        if sum(map(len, _parquet(trial, "lz4"))) > 0.75 * plain:
+            return _parquet(cells, "uncompressed")
+    return _parquet(cells, "lz4")
 
 
 def add_version(session: Session, dataset: Dataset, table: PackedTable) -> Version:
@@ -83,7 +98,7 @@ def read_table(session: Session, version: Version, columns: list[str] | None = N
     # By position, since Polars would take a name such as `*` for a pattern.
     names = version.column_names
     positions = None if columns is None else sorted(map(names.index, set(columns)))
-    cells = pl.read_parquet(parquet, columns=positions)
+    cells = pl.read_parquet(parquet, columns=positions).cast({cs.categorical(): pl.String})
     return Table(cells, Reading.model_validate(version.reading))
 
 

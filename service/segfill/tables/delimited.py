@@ -17,18 +17,19 @@ from segfill.tables.grid import MARGIN_ROWS, Grid, usual_width
 from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill_models.base import Integers
+from segfill.tables.widths import cells_per_line
 
 # In order of preference: commas also turn up inside the cells of the other dialects.
 _SEPARATORS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
-_HEAD_CHARACTERS = 2**18
+_HEAD_BYTES = 2**18
 
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Found:
-    head = text[:_HEAD_CHARACTERS]
+def read_delimited(text: bytes, options: ReadOptions, limits: Limits) -> Found:
+    """Reads text in UTF-8."""
+    head = _head(text)
     hint = _EXCEL_HINT.match(head)
     chosen = "\t" if options.separator == "tab" else options.separator
     separator = chosen or (hint[1] if hint else _likely_separator(head))
@@ -36,9 +37,13 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Found:
         text = text[hint.end() :]
     grid = _regular_grid(text, separator, limits) or _irregular_grid(text, separator, limits)
     cells, notes = find_table(grid, options)
-    if "'" in text:
+    if b"'" in text:
         cells = without_guards(cells)
     return Found(cells, notes, separator)
+
+
+def _head(text: bytes) -> str:
+    return text[:_HEAD_BYTES].decode(errors="ignore")  # The cut may fall inside a character.
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -65,33 +70,30 @@ def _is_padded(head: str, separator: str) -> bool:
     return head.count(f"{separator} ") > 0.7 * head.count(separator)
 
 
-def _regular_grid(text: str, separator: str, limits: Limits) -> Grid | None:
+def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
     """Reads a file that keeps to RFC 4180, at Polars' speed. Gives up on any other."""
-    head = text[:_HEAD_CHARACTERS]
+    head = _head(text)
     if re.search(r"\r[^\n]", head) or _is_padded(head, separator):
         return None
     width = max([1, *_widths(head, separator)])
     _check_grid(0, width, limits)
-    data = text.encode()
     # The grid is a full rectangle, so a wide header over many empty lines is large too.
     most = min(_most_lines(limits), limits.upload_bytes // width)
-    too_long = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) > most
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         cells = pl.read_csv(
-            data,
+            text,
             has_header=False,
             separator=separator,
             schema={str(index): pl.String for index in range(width)},
             missing_columns="insert",
-            n_rows=most + 1 if too_long else None,
+            null_values="" if b'"' in text else None,
+            n_rows=most + 1,
         )
         _check_grid(len(cells), width, limits)
-        if b'"' in data and b'""' in data:  # A search for one byte is far quicker.
-            cells = cells.with_columns(pl.all().replace("", None))
         # Polars pads a short row in silence, so one that ends in a blank has to be counted.
         if not cells.to_series(-1).has_nulls():
-            return Grid(cells, np.full(len(cells), width))
-        widths = _cells_per_line(data, separator)
+            return Grid(cells, np.broadcast_to(width, len(cells)))
+        widths = cells_per_line(text, separator)
         if len(widths) == len(cells):
             return Grid(cells, widths)
     return None
@@ -107,15 +109,7 @@ def _check_grid(lines: int, width: int, limits: Limits) -> None:
     limits.check_bytes(lines * width)
 
 
-def _cells_per_line(data: bytes, separator: str) -> Integers:
-    others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
-    marks = np.frombuffer(data.translate(None, others) + b"\n" * (data[-1:] != b"\n"), np.uint8)
-    if (quotes := marks == ord('"')).any():
-        marks = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
-    return np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1)
-
-
-def _irregular_grid(text: str, separator: str, limits: Limits) -> Grid:
+def _irregular_grid(text: bytes, separator: str, limits: Limits) -> Grid:
     """Reads what spreadsheets accept beyond the standard, such as `5" nail` or `a, "b"`."""
     rows, blocks, width = _rows(text, separator), [], 1
     widths: list[int] = []
@@ -133,9 +127,9 @@ def _irregular_grid(text: str, separator: str, limits: Limits) -> Grid:
     return Grid(pl.concat(blocks, how="diagonal"), np.array(widths))
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
-    padded = _is_padded(text[:_HEAD_CHARACTERS], separator)
-    lines = io.StringIO(text, newline="")
+def _rows(text: bytes, separator: str) -> Iterator[list[str]]:
+    padded = _is_padded(_head(text), separator)
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     line = 1
     try:

@@ -13,7 +13,7 @@ from segfill.tables.errors import TableError, quoted
 from segfill.tables.limits import Limits
 from segfill_models.text import fold
 
-JSON_START = re.compile(r"""\s*(?:\[\s*[\[{\]]|\{\s*["'}])""")
+JSON_START = re.compile(rb"""\s*(?:\[\s*[\[{\]]|\{\s*["'}])""")
 _GAP = re.compile(r"[\s,]*")
 _EXACT_IN_FLOAT = 2**53
 

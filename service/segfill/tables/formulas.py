@@ -3,6 +3,7 @@
 import polars as pl
 
 from segfill.tables.numbers import is_number
+from segfill_models.threads import in_parallel
 
 _GUARD = "'"
 _FORMULA_START = r"(?:[\t\r]|\s*[=@＝＠]|\s*[-+－＋]\s*\S)"
@@ -20,7 +21,7 @@ def without_guards(cells: pl.DataFrame) -> pl.DataFrame:
     names = _unguarded(pl.Series(cells.columns)).to_list()
     if len(set(names)) < len(names):
         names = cells.columns
-    return pl.DataFrame(dict(zip(names, map(_unguarded, cells), strict=True)))
+    return pl.DataFrame(dict(zip(names, in_parallel(_unguarded, cells), strict=True)))
 
 
 def _unguarded(text: pl.Series) -> pl.Series:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from segfill.tables.column import Column
 from segfill.tables.conventions import Conventions, decimal_vote, order_vote
 from segfill.tables.dates import is_date
 from segfill.tables.errors import TableError, counted, quoted
@@ -50,45 +51,46 @@ def sample_of(cells: pl.Series) -> list[str]:
 
 
 def guess_column(
-    cells: pl.Series, sample: list[str], conventions: Conventions, wanted: ColumnType | None
+    column: Column, sample: list[str], conventions: Conventions, wanted: ColumnType | None
 ) -> ReadColumn:
     """Reads a column as the `wanted` type, or else as the one that its cells suggest."""
+    cells = column.cells
     blank = ColumnReading(name=cells.name, type="number", missing=conventions.options.missing)
     filled = [cell for cell in sample if not blank.is_blank(cell)]
     if sample and not filled:
         filled = [c for c in sample_of(cells.unique(maintain_order=True)) if not blank.is_blank(c)]
     likely = wanted or _likely_type(cells, filled)
     if likely not in ("number", "date"):
-        return _read_words(cells, blank, wanted, are_ids(cells.name, sorted(set(filled))))
+        return _read_words(column, blank, wanted, are_ids(cells.name, sorted(set(filled))))
 
-    column = _read_quantities(cells, likely, filled, conventions)
-    if wanted is None and likely == "number" and are_codes(cells, column.values):
+    read = _read_quantities(column, likely, filled, conventions)
+    if wanted is None and likely == "number" and are_codes(column.spellings, read.values):
         missing = [*blank.missing, *sorted(QUANTITY_BLANKS - PLACEHOLDERS)]
         codes = ColumnReading(name=cells.name, type="text", missing=missing)
-        words = _read_words(cells, codes, None, is_id=True)
+        words = _read_words(column, codes, None, is_id=True)
         return words.with_remark("read as ids or codes, not as quantities.")
-    return _settle_strays(cells, column, blank, forced=wanted is not None)
+    return _settle_strays(column, read, blank, forced=wanted is not None)
 
 
 def _settle_strays(
-    cells: pl.Series, column: ReadColumn, blank: ColumnReading, forced: bool
+    column: Column, read: ReadColumn, blank: ColumnReading, forced: bool
 ) -> ReadColumn:
     """Text among numbers or dates is missing if there is little of it; else it is all text."""
-    likely = column.reading.type
-    strays = column.reading.unread(cells, column.values)
+    cells, likely = column.cells, read.reading.type
+    strays = read.reading.unread(cells, read.values)
     if not strays:
-        return column
+        return read
     rows = stray_rows(cells, strays)
-    share = len(rows) / (len(rows) + column.values.count())
+    share = len(rows) / (len(rows) + read.values.count())
     where = describe_strays(rows, likely, strays[0])
     if forced and share == 1:
         fault = describe_strays(rows, likely)
         raise TableError(f"Column {cells.name!r} cannot be read as {likely}s: {fault}.")
     # A few numbers beside some text, such as 1, 2, 3 and "4 or more", are levels.
-    if forced or share <= (STRAY_SHARE if column.values.n_unique() > 10 else STRAY_SHARE / 4):
-        reading = column.reading.changed(strays=strays[:_KEPT_STRAYS])
-        return ReadColumn(reading, column.values, [*column.remarks, f"{where}; read as missing."])
-    words = _read_words(cells, blank, None, is_id=False)
+    if forced or share <= (STRAY_SHARE if read.values.n_unique() > 10 else STRAY_SHARE / 4):
+        reading = read.reading.changed(strays=strays[:_KEPT_STRAYS])
+        return ReadColumn(reading, read.values, [*read.remarks, f"{where}; read as missing."])
+    words = _read_words(column, blank, None, is_id=False)
     return words.with_remark(
         f"{where}, so it was read as {words.reading.type}. "
         f"Set its type to {likely} to read those as missing."
@@ -126,9 +128,10 @@ def _mostly(answers: Iterable[bool]) -> bool:
 
 
 def _read_quantities(
-    cells: pl.Series, kind: ColumnType, sample: list[str], conventions: Conventions
+    column: Column, kind: ColumnType, sample: list[str], conventions: Conventions
 ) -> ReadColumn:
     """A sample usually settles the convention; failing that, the whole column is asked."""
+    cells = column.spellings
     mark: DecimalMark = "."
     day_first: bool | None = None
     remark = None
@@ -146,7 +149,7 @@ def _read_quantities(
     reading = ColumnReading(
         name=cells.name, type=kind, missing=missing, decimal=mark, day_first=day_first
     )
-    return ReadColumn(reading, reading.values(cells), [remark] if remark else [])
+    return ReadColumn(reading, column.values(reading), [remark] if remark else [])
 
 
 def _one_of_each_day(cells: pl.Series) -> pl.Series:
@@ -163,17 +166,19 @@ def _one_of_each_shape(cells: pl.Series) -> pl.Series:
 
 
 def _read_words(
-    cells: pl.Series, blank: ColumnReading, wanted: ColumnType | None, is_id: bool
+    column: Column, blank: ColumnReading, wanted: ColumnType | None, is_id: bool
 ) -> ReadColumn:
-    reading = ColumnReading(name=cells.name, type="text", missing=blank.missing, is_id=is_id)
-    text = reading.text(cells)
-    if wanted == "text" or (wanted is None and _are_mostly_distinct(text)):
+    reading = ColumnReading(name=blank.name, type="text", missing=blank.missing, is_id=is_id)
+    words = reading.text(column.spellings)
+    text = column.spread(words)
+    if wanted == "text" or (wanted is None and _are_mostly_distinct(words, text.count())):
         return ReadColumn(reading, text)
     if is_id:
         reading = reading.changed(type="category")
         return ReadColumn(reading, reading.values(text))
 
-    counts = text.drop_nulls().rename("spelling").value_counts()
+    counts = pl.DataFrame({"spelling": words, "count": column.counts()}).drop_nulls()
+    counts = counts.group_by("spelling").sum()
     spellings = counts.sort("count", "spelling", descending=[True, False])["spelling"].to_list()
     tidy = len(set(map(fold, spellings))) == len(spellings)
     changes = {} if tidy else respellings(text)
@@ -188,7 +193,6 @@ def _read_words(
     return ReadColumn(reading, text if levels == spellings else reading.values(text), remarks)
 
 
-def _are_mostly_distinct(text: pl.Series) -> bool:
-    filled = text.count()
-    distinct = text.approx_n_unique() if filled > 100_000 else text.drop_nulls().n_unique()
+def _are_mostly_distinct(words: pl.Series, filled: int) -> bool:
+    distinct = words.approx_n_unique() if words.count() > 100_000 else words.drop_nulls().n_unique()
     return isinstance(distinct, int) and distinct > max(filled / 2, min(filled - 1, 20), 5)

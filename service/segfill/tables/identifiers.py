@@ -36,7 +36,7 @@ def are_codes(cells: pl.Series, numbers: pl.Series) -> bool:
         return False
     if cells.dtype == pl.String and cells.str.contains(_NO_QUANTITY).any():
         return True
-    least, most = numbers.to_numpy().min(), numbers.to_numpy().max()
+    least, most = numbers.to_frame().select(least=pl.first().min(), most=pl.first().max()).row(0)
     if least < 0 or most <= 2:
         return False
     words = words_of(cells.name)

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from segfill.tables.column import Column
 from segfill.tables.conventions import Conventions
 from segfill.tables.documents import columns_of
 from segfill.tables.errors import TableError, quoted
@@ -48,17 +49,18 @@ def read_table(
     samples = [sample_of(column) for column in cells]
     conventions = Conventions(options, samples, semicolons=found.separator == ";")
 
-    def read(column: pl.Series, sample: list[str]) -> ReadColumn:
-        earlier = like.find(column.name) if like else None
-        if earlier and wanted.get(column.name, earlier.type) == earlier.type:
-            return _read_like(column.alias(earlier.name), _overridden(earlier, options))
-        return guess_column(column, sample, conventions, wanted.get(column.name))
+    def read(cells: pl.Series, sample: list[str]) -> tuple[Column, ReadColumn]:
+        earlier = like.find(cells.name) if like else None
+        if earlier and wanted.get(cells.name, earlier.type) == earlier.type:
+            column = Column.of(cells.alias(earlier.name))
+            return column, _read_like(column, _overridden(earlier, options))
+        column = Column.of(cells)
+        return column, guess_column(column, sample, conventions, wanted.get(cells.name))
 
     columns = in_parallel(lambda pair: read(*pair), zip(cells, samples, strict=True))
-    notes += [f"Column {c.reading.name!r}: {remark}" for c in columns for remark in c.remarks]
-    reading = Reading(columns=[column.reading for column in columns])
-    cells = cells.rename(dict(zip(cells.columns, reading.names, strict=True)))
-    table = Table.from_values(cells, reading, [column.values for column in columns])
+    notes += [f"Column {c.reading.name!r}: {remark}" for _, c in columns for remark in c.remarks]
+    reading = Reading(columns=[c.reading for _, c in columns])
+    table = Table.from_values(reading, [(column, c.values) for column, c in columns])
     return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 
@@ -71,15 +73,15 @@ def read_records(
     """
     if options != _NO_OPTIONS:
         like = Reading(columns=[_overridden(column, options) for column in like.columns])
-    cells, values = [], []
-    for column in columns_of(records):
-        if reading := like.find(column.name):
-            cells.append(column if column.name == reading.name else column.alias(reading.name))
-            values.append(_read_like(cells[-1], reading, tolerance=0).values)
-    if records and not cells:
+    columns = []
+    for cells in columns_of(records):
+        if reading := like.find(cells.name):
+            column = Column.of(cells if cells.name == reading.name else cells.alias(reading.name))
+            columns.append((column, _read_like(column, reading, tolerance=0).values))
+    if records and not columns:
         hint = nearest_hint(next(iter(records[0]), ""), like.names)
         raise TableError(f"No key of the records names a column of the table.{hint}")
-    return Table.from_values(pl.DataFrame(cells), like, values)
+    return Table.from_values(like, columns)
 
 
 def _wanted_types(types: Mapping[str, ColumnType], columns: list[str]) -> dict[str, ColumnType]:
@@ -96,10 +98,10 @@ def _overridden(reading: ColumnReading, options: ReadOptions) -> ColumnReading:
 
 
 def _read_like(
-    cells: pl.Series, reading: ColumnReading, tolerance: float = STRAY_SHARE
+    column: Column, reading: ColumnReading, tolerance: float = STRAY_SHARE
 ) -> ReadColumn:
     """Text among numbers or dates is tolerated only in a column that had some before."""
-    values = reading.values(cells)
+    cells, values = column.cells, column.values(reading)
     strays = reading.unread(cells, values)
     if not strays:
         return ReadColumn(reading, values)

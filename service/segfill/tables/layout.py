@@ -34,7 +34,7 @@ def find_table(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, list[str
 
 def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
     filled = grid.leading.is_not_null().to_numpy()
-    index, footer = np.arange(len(filled)), find_footer(grid, header)
+    index, footer = np.arange(len(filled), dtype=np.int32), find_footer(grid, header)
     inside = filled & (index > header.index) & (index < footer)
     left_out = {
         "title line": filled & (index < header.index),
@@ -46,7 +46,7 @@ def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
     data = inside & ~np.logical_or.reduce(list(left_out.values()))
     left_out["total row"], notes = total_rows(grid, data)
     for kind, skipped in left_out.items():
-        if count := int(skipped.sum()):
+        if count := int(np.count_nonzero(skipped)):
             first = grid.line(int(skipped.argmax()))
             notes.append(f"Skipped {counted(count, kind)}{', from' if count > 1 else ':'} {first}.")
     return data & ~left_out["total row"], notes

@@ -31,7 +31,7 @@ DATETIME = pl.Datetime("us")
 _DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": DATETIME}
 _ISO_DATE = r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?:\.\d+)?(?P<zone>Z?))?"
 # Below this many rows, a Python loop is quicker than the fixed cost of a few Polars calls.
-_FEW_ROWS = 32
+FEW_ROWS = 32
 
 
 class ColumnReading(Record):
@@ -104,7 +104,7 @@ class ColumnReading(Record):
             return cells.cast(DATETIME)
         if dtype != pl.String and not (self.type == "number" and dtype.is_numeric()):
             cells = as_text(cells)
-        if len(cells) <= _FEW_ROWS and (self.type != "category" or len(cells) == 1):
+        if len(cells) <= FEW_ROWS and (self.type != "category" or len(cells) == 1):
             values = list(map(self.value, cells.to_list()))
             return pl.Series(cells.name, values, _DTYPES.get(self.type, pl.String))
         if self.type == "number":
@@ -116,7 +116,7 @@ class ColumnReading(Record):
     def text(self, cells: pl.Series) -> pl.Series:
         """The column as typed, with null for what is missing."""
         cells = as_text(cells)
-        if len(cells) <= _FEW_ROWS:
+        if len(cells) <= FEW_ROWS:
             suspects = cells.to_list()
         else:
             markers = "|".join(map(re.escape, {*self._text_blanks, *self.missing, *_NAN}))

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from dataclasses import replace
@@ -20,6 +21,7 @@ from segfill.tables.options import ReadOptions
 from segfill.tables.workbook import read_workbook
 
 _CHARSETS = ["utf_8", "utf_16", "cp932", "cp1252"]
+_BYTE_ORDER_MARKS = re.compile(rb"(?:\xef\xbb\xbf)+")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, OSError)
 
@@ -58,29 +60,28 @@ def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> Found:
         return read_workbook(data, options, limits)
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return _read_parquet(data, limits)
-    text, notes = _decoded(data, options.charset)
-    text = text.lstrip("\ufeff")
+    text, notes = _as_utf8(data, options.charset)
+    if marks := _BYTE_ORDER_MARKS.match(text):
+        text = text[marks.end() :]
     if not text or text.isspace():
         raise TableError("The file is empty.")
-    if text.startswith(("%PDF", "<!DOCTYPE", "<!doctype", "<html", "<?xml")):
+    if text.startswith((b"%PDF", b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml")):
         raise TableError("The file is not CSV, xlsx, Parquet or JSON. Save it as one of those.")
-    if (nul := text.find("\0")) >= 0:
-        line = text.count("\n", 0, nul) + 1
+    if (nul := text.find(b"\0")) >= 0:
+        line = text.count(b"\n", 0, nul) + 1
         raise TableError(
             f"Line {line} has a NUL character, so the file is not CSV, xlsx, Parquet or JSON. "
             "Save it as one of those, or set charset if it is text in an unusual encoding."
         )
     is_json = JSON_START.match(text)
-    found = read_json(text, limits) if is_json else read_delimited(text, options, limits)
+    found = read_json(text.decode(), limits) if is_json else read_delimited(text, options, limits)
     return replace(found, notes=notes + found.notes)
 
 
-def _decoded(data: bytes, charset: str | None) -> tuple[str, list[str]]:
+def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
     try:
         if charset:
-            text = data.decode(charset)
-            text.encode()  # Some codecs let half a surrogate pair through.
-            return text, []
+            return data.decode(charset).encode(), []
     except LookupError as error:
         raise TableError(f"There is no charset {charset!r}.") from error
     except ValueError as error:
@@ -90,14 +91,15 @@ def _decoded(data: bytes, charset: str | None) -> tuple[str, list[str]]:
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_CHARSETS, threshold=1e6, preemptive_behaviour=False
     )
-    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if match is None:
+    if any("utf_8" in match.could_be_from_charset for match in matches):
+        return data, []
+    if (match := matches.best()) is None:
         raise TableError(
             "The file is not xlsx, Parquet, or text in UTF-8, UTF-16, cp932 or cp1252. "
             "If it is text in another encoding, set charset."
         )
     note = f"Read the text as {match.encoding}. If it looks garbled, set charset."
-    return str(match), [note] if match.encoding.startswith("cp") else []
+    return match.output(), [note] if match.encoding.startswith("cp") else []
 
 
 def _read_parquet(data: bytes, limits: Limits) -> Found:

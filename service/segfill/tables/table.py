@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from segfill.tables.column import Column
 from segfill.tables.errors import TableError
 from segfill.tables.numbers import parse_amount
 from segfill.tables.options import ColumnType
@@ -32,31 +33,36 @@ class Table:
     cells: pl.DataFrame
     """As typed: text, unless the format has types of its own. May lack some of the columns."""
     reading: Reading
+    _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False, compare=False)
     _values: dict[str, pl.Series] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
     @classmethod
-    def from_values(
-        cls, cells: pl.DataFrame, reading: Reading, values: Sequence[pl.Series]
-    ) -> "Table":
+    def from_values(cls, reading: Reading, columns: Sequence[tuple[Column, pl.Series]]) -> "Table":
         """A table whose columns have been converted already, and need not be again."""
-        table = cls(cells, reading)
-        table._values.update((column.name, column) for column in values)
+        table = cls(pl.DataFrame([column.cells for column, _ in columns]), reading)
+        for column, values in columns:
+            table._columns[values.name], table._values[values.name] = column, values
         return table
 
+    def compact_cells(self) -> pl.DataFrame:
+        """The cells, with text that repeats as categoricals, which are quicker to store."""
+        return pl.DataFrame([self._column(name).compact for name in self.cells.columns])
+
     def describe(self) -> list[ColumnInfo]:
-        def describe(values: pl.Series) -> ColumnInfo:
-            # Sorting 64-bit hashes is several times quicker than `n_unique` on ids and amounts.
-            hashes = np.sort(values.drop_nulls().hash().to_numpy())
+        def describe(name: str) -> ColumnInfo:
+            column, reading = self._column(name), self.reading.by_name[name]
+            values = self._values_of(name)
+            each_value = reading.values(column.spellings) if column.repeats else values
             return ColumnInfo(
-                name=values.name,
-                type=self.reading.by_name[values.name].type,
+                name=name,
+                type=reading.type,
                 missing=values.null_count(),
-                distinct=np.count_nonzero(hashes[1:] != hashes[:-1]) + bool(len(hashes)),
+                distinct=_count_distinct(each_value.drop_nulls()),
             )
 
-        return in_parallel(describe, self.frame())
+        return in_parallel(describe, self.cells.columns)
 
     def frame(
         self, columns: Collection[str] | None = None, as_text: Collection[str] = ()
@@ -73,7 +79,7 @@ class Table:
             [
                 self.reading.by_name[name].text(self.cells[name])
                 if name in as_text
-                else self._column(name)
+                else self._values_of(name)
                 for name in names
             ]
         )
@@ -110,7 +116,20 @@ class Table:
                 "Convert it to one before summing it or using it as the outcome."
             )
 
-    def _column(self, name: str) -> pl.Series:
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = Column.of(self.cells[name])
+        return self._columns[name]
+
+    def _values_of(self, name: str) -> pl.Series:
         if name not in self._values:
-            self._values[name] = self.reading.by_name[name].values(self.cells[name])
+            self._values[name] = self._column(name).values(self.reading.by_name[name])
         return self._values[name]
+
+
+def _count_distinct(values: pl.Series) -> int:
+    """Sorting numbers, or hashes of text, is several times quicker than `n_unique`."""
+    keys = values.hash() if values.dtype == pl.String else values.to_physical()
+    ordered = keys.to_numpy(writable=True)
+    ordered.sort()
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))

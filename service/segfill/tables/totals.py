@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -18,6 +19,7 @@ _MENTIONS = (
     r"(?i)total|ｔｏｔａｌ|計\s*[:：]?\s*$"
     r"|^\s*(?:sum|summe|gesamt\w*|zwischensumme|average|mean|count|平均)\W*$"
 )
+_MENTION_STEMS = "(?i)total|ｔｏｔａｌ|計|sum|gesamt|average|mean|count|平均"
 _ENDING = r"(?: ?\(.*\))?[\W_]*"
 _CERTAIN = re.compile(
     r"[\W_]*(?:(?:grand|sub|report|overall)[- ]?totals?|totals|total general|total général"
@@ -31,12 +33,13 @@ _OF_A_GROUP = re.compile(
 _STATISTIC = re.compile(r"(?:average|mean|count|平均)\W*")
 _ROW_COUNT = re.compile(r"\W*\d[\d,]* ?(?:records?|rows?|items?|件)\W*")
 _MOST_REPEATS = 1000
+_JOINED_ROWS = 100_000
 
 
 def total_rows(grid: Grid, data: Booleans) -> tuple[Booleans, list[str]]:
     """Which of the `data` lines are totals, and a note if one that says so was kept."""
     totals, doubtful = np.zeros_like(data), []
-    candidates = np.flatnonzero(_mentions(grid) & data)
+    candidates = np.flatnonzero(_mentions(grid, int(data.argmax())) & data)
     if not len(candidates) or grid.cells.width == 1:
         return totals, []
     records = data.copy()
@@ -68,21 +71,29 @@ def total_rows(grid: Grid, data: Booleans) -> tuple[Booleans, list[str]]:
     return totals, doubtful[:1]
 
 
-def _mentions(grid: Grid) -> Booleans:
+def _mentions(grid: Grid, start: int) -> Booleans:
     """Lines that speak of a total in their first two cells, or anywhere after a blank first one."""
-    lines = grid.cells.with_row_index("line")
-    places = [lines[:, :3], lines.filter(grid.cells.to_series().is_null())]
-    mentions = np.zeros(len(lines), bool)
-    for place in places:
-        cells = place.drop("line")
-        for column, found in zip(
-            cells, cells.select(pl.all().str.contains(_MENTIONS)), strict=True
-        ):
-            if found.any():
-                # A name that fills thousands of rows, such as Total Rewards, is a category.
-                counts = column.filter(found).value_counts().iter_rows()
-                rare = [c for c, n in counts if n <= _MOST_REPEATS or _CERTAIN.fullmatch(fold(c))]
-                mentions[place["line"].filter(column.is_in(rare))] = True
+    mentions = np.zeros(len(grid.cells), bool)
+    mentions[start:] = _mentions_in(grid.cells[start:, :2])
+    indented = grid.cells.to_series().is_null().arg_true()
+    if len(indented):
+        mentions[indented] |= _mentions_in(grid.cells[indented])
+    return mentions
+
+
+def _mentions_in(cells: pl.DataFrame) -> Booleans:
+    found: dict[str, list[pl.Series]] = {}
+    for block in cells.iter_slices(_JOINED_ROWS):
+        # One search of many cells joined is five times quicker than a search of each.
+        has_stems = block.select(pl.all().str.join().str.contains(_MENTION_STEMS)).row(0)
+        for column in compress(block, has_stems):
+            found.setdefault(column.name, []).append(column.filter(column.str.contains(_MENTIONS)))
+    mentions = np.zeros(len(cells), bool)
+    for name, spellings in found.items():
+        counts = pl.concat(spellings).value_counts().iter_rows()
+        # A name that fills thousands of rows, such as Total Rewards, is a category.
+        if rare := [c for c, n in counts if n <= _MOST_REPEATS or _CERTAIN.fullmatch(fold(c))]:
+            mentions[cells[name].is_in(rare).arg_true()] = True
     return mentions
 
 

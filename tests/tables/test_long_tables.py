@@ -1,0 +1,71 @@
+"""The shortcuts that a long table takes give what the plain way gives."""
+
+import csv
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+
+from segfill.tables import TableError, read_table
+from segfill.tables.widths import cells_per_line
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("seed", range(3))
+def test_cells_are_counted_as_the_csv_module_counts_them(seed, line_end):
+    rng = np.random.default_rng(seed)
+    cells = ["", "7", "東京", "a;b", 'say "x";', "two\nlines", ";" * 70, "x" * 130]
+    rows = [["id", *rng.choice(cells, rng.integers(6))] for _ in range(15_000)]
+    rows[rng.integers(len(rows))].append(";\n" * 600_000)  # Quoted across whole blocks
+    file = io.StringIO()
+    csv.writer(file, delimiter=";", lineterminator=line_end).writerows(rows)
+    text = file.getvalue().encode()
+    for ending in (text, text.removesuffix(line_end.encode())):
+        assert cells_per_line(ending, ";").tolist() == [len(row) for row in rows]
+
+
+def long_file(changes):
+    lines = ["name,amount,segment", *(f'"Acme, {n}",{n % 97},' for n in range(250_000))]
+    for number, line in changes.items():
+        lines[number - 1] = line
+    return "\n".join(lines).encode()
+
+
+def test_a_short_line_far_down_is_named():
+    with pytest.raises(TableError, match="Line 200001 has 2 cells"):
+        read_table(long_file({200_001: '"Acme, Inc.",5'}))
+
+
+def test_total_rows_are_found_anywhere():
+    totals = {
+        2: "Subtotal,0,",
+        100_001: "ＳＵＢＴＯＴＡＬ,9,",
+        100_002: ",小計,",
+        250_001: "合計,9,",
+    }
+    table, notes = read_table(long_file(totals))
+    assert len(table.cells) == 250_000 - len(totals)
+    assert any("4 total rows" in note for note in notes)
+
+
+def test_repeated_cells_read_as_they_do_once():
+    frame = pl.DataFrame(
+        {
+            "amount": ["$1,200.50", "NULL", None, "(3)", "7", "7.0"],
+            "closed": ["4/21/2026", "4/21/26", "1/2/2026", None, "TBD", "2026-03-04"],
+            "segment": ["SMB", "smb ", "SMB", "--None--", None, "Ent"],
+            "zip": ["01234", "01234", "90210", "NA", None, "10001"],
+        }
+    )
+    once, _ = read_table(frame.write_csv().encode())
+    often, _ = read_table(pl.concat([frame] * 50).write_csv().encode())
+    assert often.reading == once.reading
+    assert often.frame().equals(pl.concat([once.frame()] * 50))
+    assert often.compact_cells().cast(pl.String).equals(pl.concat([frame] * 50))
+    assert [(c.missing, c.distinct) for c in often.describe()] == [
+        (100, 3),
+        (100, 3),
+        (100, 2),
+        (100, 3),
+    ]
