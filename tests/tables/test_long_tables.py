@@ -2,12 +2,14 @@
 
 import csv
 import io
+import random
 
 import numpy as np
 import polars as pl
 import pytest
 
 from segfill.tables import TableError, read_table
+from segfill.tables.reading import ColumnReading
 from segfill.tables.widths import cells_per_line
 
 
@@ -69,3 +71,44 @@ def test_repeated_cells_read_as_they_do_once():
         (100, 2),
         (100, 3),
     ]
+
+
+def spelled(patterns, seed):
+    """Cells in these patterns, with any digit for each `#`, and now and then a slip of the hand."""
+    rng = random.Random(seed)
+    cells = []
+    for _ in range(20_000):
+        cell = [rng.choice("0011223456789") if c == "#" else c for c in rng.choice(patterns)]
+        if rng.random() < 0.2:
+            cell[rng.randrange(len(cell))] = rng.choice(["", *"0.,:-( e５²Tm"])
+        cells.append("".join(cell))
+    return cells
+
+
+AMOUNTS = [
+    *("$#,###.##", "#.###,## €", "(#,###)", "¥#,###,###", "-£##.#", "#,##,###", "##.#%", "▲#,###"),
+    *("# ###,#", "#'###.##", "kr. ##,##", "##-", "$#.#e#", "#,#E-#", "USD ####################.##"),
+]
+MOMENTS = [
+    *("#/1#/2# #:## PM", "0#.0#.20## ##:##:##", "Apr #, 20## at #:##:## a.m.", "#/#/20##"),
+    *("20##-0#-1#T##:##:##.###+0#00", "20##-0#-## 1#:##:##.######-0#", "20##年#月#日 ##:##"),
+    *("4#### 1#:##", "9999-12-31 2#:##-0#:00", "0001-01-01T0#:##+0#", "1/1/1900 0:0#"),
+]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "settings"),
+    [
+        (AMOUNTS, {"type": "number"}),
+        (AMOUNTS, {"type": "number", "decimal": ",", "missing": ["-11", "11,1"]}),
+        (MOMENTS, {"type": "date"}),
+        (MOMENTS, {"type": "date", "day_first": True, "missing": ["1/1/1900 0:01"]}),
+        (MOMENTS, {"type": "date", "day_first": False, "missing": ["1/1/1900 0:00"]}),
+    ],
+)
+def test_a_long_column_reads_as_each_of_its_cells_does(patterns, settings):
+    reading, cells = ColumnReading(name="", **settings), spelled(patterns, seed=len(settings))
+    each = [reading.value(cell) for cell in cells]
+    assert 0.2 < each.count(None) / len(each) < 0.8
+    together = reading.values(pl.Series(cells)).to_list()
+    assert [cell for cell, a, b in zip(cells, each, together, strict=True) if a != b] == []

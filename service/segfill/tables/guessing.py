@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from segfill.tables.bulk import shapes
 from segfill.tables.column import Column
 from segfill.tables.conventions import Conventions, decimal_vote, order_vote
 from segfill.tables.dates import is_date
@@ -161,8 +162,7 @@ def _one_of_each_day(cells: pl.Series) -> pl.Series:
 def _one_of_each_shape(cells: pl.Series) -> pl.Series:
     """One cell for each arrangement of digits and marks, leaving out whole numbers."""
     marked = cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
-    marked = marked.unique(maintain_order=True)
-    return marked.filter(marked.str.replace_all("[1-9]", "1").is_first_distinct())
+    return marked.filter(shapes(marked).is_first_distinct())
 
 
 def _read_words(

@@ -1,18 +1,17 @@
 """What the cells of each column mean.
 
-Each rule is written once, for one cell. A long column applies it to its distinct spellings, after
-Polars has converted those that are already plain numbers or ISO dates.
+Each rule is written once, for one cell. A long column gets the same result by way of `bulk`.
 """
 
 import math
 import re
-from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import polars as pl
 
+from segfill.tables import bulk
 from segfill.tables.dates import parse_date
 from segfill.tables.numbers import parse_number
 from segfill.tables.options import ColumnType, DecimalMark
@@ -27,9 +26,7 @@ QUANTITY_BLANKS = PLACEHOLDERS | {"na", "n.a.", "nan", "nat", "none", "nil", "."
 """Also missing among numbers and dates. Elsewhere `NA` may be North America."""
 _NAN = ("NaN", "nan")  # With a capital alone, Nan is a name.
 
-DATETIME = pl.Datetime("us")
-_DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": DATETIME}
-_ISO_DATE = r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?:\.\d+)?(?P<zone>Z?))?"
+_DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": bulk.DATETIME}
 # Below this many rows, a Python loop is quicker than the fixed cost of a few Polars calls.
 FEW_ROWS = 32
 
@@ -101,7 +98,7 @@ class ColumnReading(Record):
         """The column as the models see it."""
         dtype = cells.dtype
         if self.type == "date" and isinstance(dtype, pl.Date | pl.Datetime):
-            return cells.cast(DATETIME)
+            return cells.cast(bulk.DATETIME)
         if dtype != pl.String and not (self.type == "number" and dtype.is_numeric()):
             cells = as_text(cells)
         if len(cells) <= FEW_ROWS and (self.type != "category" or len(cells) == 1):
@@ -110,7 +107,7 @@ class ColumnReading(Record):
         if self.type == "number":
             return self._numbers(cells)
         if self.type == "date":
-            return _complete(_iso_dates(cells, self.missing), cells, self.value)
+            return self._dates(cells)
         return self._categories(cells) if self.type == "category" else self.text(cells)
 
     def text(self, cells: pl.Series) -> pl.Series:
@@ -141,9 +138,16 @@ class ColumnReading(Record):
         if cells.dtype == pl.String:
             if self.decimal == ",":
                 plain = plain.set(cells.str.contains(".", literal=True), None)
-            plain = _complete(plain, cells, self.value)
+            amounts = partial(bulk.amounts, rule=self.value, decimal=self.decimal)
+            plain = bulk.complete(plain, cells, self.value, amounts)
         plain = plain.fill_nan(None)
         return plain.set(plain.is_in(self._blank_numbers), None) if self._blank_numbers else plain
+
+    def _dates(self, cells: pl.Series) -> pl.Series:
+        def moments(left: pl.Series) -> pl.Series:
+            return bulk.moments(self.text(left), self.value)
+
+        return bulk.complete(bulk.iso_dates(cells, self.missing), cells, self.value, moments)
 
     def _categories(self, cells: pl.Series) -> pl.Series:
         spellings = cells.drop_nulls().unique().to_list()
@@ -187,26 +191,3 @@ def lost_spellings(cells: pl.Series, values: pl.Series) -> list[str]:
 
 def _is_among(cell: str, blanks: frozenset[str]) -> bool:
     return fold(cell) in blanks or cell in _NAN
-
-
-def _iso_dates(cells: pl.Series, missing: list[str]) -> pl.Series:
-    """The cells that are spelled in the same ISO form as the first; null for the others."""
-    first = re.fullmatch(_ISO_DATE, str(cells.first(ignore_nulls=True)))
-    if first is None:
-        return pl.Series(cells.name, dtype=DATETIME).extend_constant(None, len(cells))
-    form = "%Y-%m-%d" + (f"{first['gap']}%H:%M:%S%.f{first['zone']}" if first["gap"] else "")
-    dates = cells.str.to_datetime(form, time_unit="us", strict=False)
-    # Polars takes `26-04-21` for the year 26.
-    doubtful = (dates < datetime(1000, 1, 1)) | cells.is_in(missing)
-    return dates.dt.replace_time_zone(None).set(doubtful, None)
-
-
-def _complete(plain: pl.Series, cells: pl.Series, rule: Callable[[str], object]) -> pl.Series:
-    """Applies the rule to the cells that Polars could not convert, once for each spelling."""
-    if plain.null_count() == cells.null_count():
-        return plain
-    rows = (plain.is_null() & cells.is_not_null()).arg_true()
-    left = cells.gather(rows)
-    spellings = left.unique()
-    values = pl.Series(values=list(map(rule, spellings.to_list())), dtype=plain.dtype)
-    return plain.clone().scatter(rows, left.replace_strict(spellings, values))

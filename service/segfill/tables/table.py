@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from segfill.tables.bulk import shapes
 from segfill.tables.column import Column
 from segfill.tables.errors import TableError
 from segfill.tables.numbers import parse_amount
@@ -100,9 +101,10 @@ class Table:
         cells = self.cells.get_column(reading.name, default=None)
         if cells is None or reading.type != "number" or cells.dtype != pl.String:
             return
-        spelled = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+        spellings = self._column(reading.name).spellings
+        spelled = spellings.filter(spellings.cast(pl.Float64, strict=False).is_null()).drop_nulls()
         # Cells that differ only in their digits have the same currency.
-        examples = spelled.filter(spelled.str.replace_all(r"\d", "1").is_first_distinct())
+        examples = spelled.filter(shapes(spelled).is_first_distinct())
         first_in: dict[str, str] = {}
         for cell in examples:
             if (amount := parse_amount(cell, reading.decimal)) and amount.unit:
