@@ -90,13 +90,26 @@ def test_a_workbook_cut_short_is_refused():
         read_table(workbook({"Deals": [["a"], [1]]})[:900])
 
 
-def test_a_workbook_that_cannot_be_opened_gives_no_cell_away():
-    original, file = zipfile.ZipFile(io.BytesIO(workbook({"A": [["a"], [7]]}))), io.BytesIO()
+def with_error_for_seven(rows, error):
+    original, file = zipfile.ZipFile(io.BytesIO(workbook({"A": rows}))), io.BytesIO()
     with zipfile.ZipFile(file, "w") as changed:
         for name in original.namelist():
-            changed.writestr(name, original.read(name).replace(b"><v>7<", b' t="e"><v>Acme<'))
+            changed.writestr(name, original.read(name).replace(b"><v>7<", b' t="e">%b<' % error))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "error", [b"<v>#SPILL!", b"<f>SORT(C1:C9)</f><v>#CALC!", b'<f t="shared" si="0"/><v>#ERROR!']
+)
+def test_newer_errors_are_missing_too(error):
+    table, notes = read_table(with_error_for_seven([["a", "b"], [1, 7], [2, 3]], error))
+    assert table.frame().rows() == [(1, None), (2, 3)]
+    assert "1 error cell" in notes[0]
+
+
+def test_a_workbook_that_cannot_be_opened_gives_no_cell_away():
     with pytest.raises(TableError, match="cannot be opened") as refusal:
-        read_table(file.getvalue())
+        read_table(with_error_for_seven([["a"], [7]], b"<v>Acme"))
     assert "Acme" not in str(refusal.value)
 
 

@@ -20,6 +20,7 @@ from segfill_models.records import Record
 from segfill_models.text import fold, respellings
 
 _EXCEL_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+_EXCEL_ERRORS |= {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#error!"}
 BLANKS = frozenset({"", "--none--", "null", "(null)", "(blank)", "<na>", r"\n", *_EXCEL_ERRORS})
 """Missing in every column."""
 QUANTITY_BLANKS = PLACEHOLDERS | {"na", "n.a.", "nan", "nat", "none", "nil", ".", "–", "—"}

@@ -1,30 +1,23 @@
 """Excel workbooks."""
 
-import io
-import re
-import zipfile
-from collections.abc import Iterator
-
 import fastexcel
 import polars as pl
 
 from segfill.panics import PanicError, panics_as_errors
 from segfill.tables.cells import Found
-from segfill.tables.errors import TableError, TooLarge, counted, quoted
+from segfill.tables.errors import TableError, quoted
 from segfill.tables.grid import Grid
 from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
+from segfill.tables.workbook_parts import inspected
 from segfill_models.labels import as_text
 from segfill_models.text import fold
-
-_FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,10})"[^<>/]*>')
-_ERROR_CELL = re.compile(rb'\bt="e"')
-_BYTES_PER_CELL = 8
+from segfill_models.threads import in_parallel
 
 
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
-    notes = _inspect(zipfile.ZipFile(io.BytesIO(data)), limits) if data.startswith(b"PK") else []
+    data, notes = inspected(data, limits) if data.startswith(b"PK") else (data, [])
     try:
         with panics_as_errors():
             book = fastexcel.read_excel(data)
@@ -40,48 +33,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
             f"Read sheet {quoted(name)}. Set sheet to read {' or '.join(map(quoted, others[:5]))}."
         )
     cells, layout = find_table(Grid(grid), options)
-    return Found(pl.DataFrame([_with_own_type(column) for column in cells]), notes + layout)
-
-
-def _inspect(archive: zipfile.ZipFile, limits: Limits) -> list[str]:
-    """Refuses a workbook that would not fit in memory, and notes cells that hold an error."""
-    limits.check_bytes(sum(part.file_size for part in archive.infolist()))
-    if not any(name.startswith("xl/") for name in archive.namelist()):
-        raise TableError("The archive is not an xlsx workbook, and does not hold just one file.")
-    errors = 0
-    for part in archive.infolist():
-        rows = columns = 0
-        for chunk in _chunks(archive, part):
-            if "worksheets/" in part.filename and (filled := _FILLED_CELL.findall(chunk)):
-                letters, numbers = map(set, zip(*filled, strict=True))
-                columns = max(columns, *map(_column_number, letters))
-                rows = max(rows, *map(int, numbers))
-                errors += len(_ERROR_CELL.findall(chunk))
-        # A sheet is loaded as a full rectangle, however little of it is filled.
-        if rows * columns * _BYTES_PER_CELL > limits.upload_bytes:
-            raise TooLarge(
-                f"A sheet reaches row {rows:,} and column {columns:,}, which is too large. "
-                "Delete any stray cells far from the table, or save it as CSV."
-            )
-    if not errors:
-        return []
-    return [
-        f"The workbook has {counted(errors, 'error cell')}, such as #N/A; each is read as blank."
-    ]
-
-
-def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A part's content, cut between tags. Reading it all also proves its stated size true."""
-    with archive.open(part) as content:
-        rest = b""
-        while chunk := content.read(2**22):
-            whole, _, tail = (rest + chunk).rpartition(b"<")
-            rest = tail[-1000:]
-            yield whole
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return Found(pl.DataFrame(in_parallel(_with_own_type, cells)), notes + layout)
 
 
 def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
