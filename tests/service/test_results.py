@@ -1,5 +1,6 @@
 import functools
 import io
+import json
 
 import numpy as np
 import polars as pl
@@ -109,6 +110,15 @@ def test_a_prediction_takes_options_in_its_query(sqlite_server, fit):
     reply = sqlite_server.post(f"{path}?format=csv&top=1&missing=few&missing=lots", content=file)
     assert as_table(reply).columns == ["row", "id", "segment", "confidence"]
     assert "`top`" in refused(sqlite_server.post(f"{path}?top=0", content=file), 422)
+
+
+def test_a_prediction_says_what_it_skipped_in_a_file(sqlite_server, fit):
+    path, file = f"{fit}/predictions", "Amount,Seats,Region\n150,10,East\n合計,10,\n".encode()
+    reply = sqlite_server.post(path, content=file).json()
+    assert len(reply["items"]) == 1
+    assert reply["notes"] == ["Skipped 1 total row: line 3, '合計'."]
+    as_file = sqlite_server.post(f"{path}?format=csv", content=file)
+    assert json.loads(as_file.headers["Segfill-Notes"]) == reply["notes"]
 
 
 def test_an_unseen_level_is_scored_and_flagged(sqlite_server, fit):

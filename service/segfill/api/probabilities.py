@@ -1,5 +1,6 @@
 """Segment probabilities: of a fit's own unlabelled rows, and of new records."""
 
+import json
 from typing import Annotated
 
 import numpy as np
@@ -25,6 +26,7 @@ router = APIRouter(prefix="/v1")
 
 _TOP = "Give only this many most probable segments, in place of all probabilities."
 _RANKED_AT_ONCE = 250_000
+_HEADER_BYTES = 2000
 _FILES = file_formats("csv", "xlsx", "parquet")
 
 
@@ -64,6 +66,13 @@ class ScoredPage(Scored):
 
     next: str | None
     """Send it as `cursor` to get the next page. It is null on the last."""
+
+
+class ScoredUpload(Scored):
+    """Scored records that the request brought."""
+
+    notes: list[str]
+    """What was skipped, merged or assumed in reading a file."""
 
 
 class PredictionQuery(ReadQuery):
@@ -118,13 +127,23 @@ def _as_file(loaded: Loaded, scored: Predictions, top: int | None, format: Forma
     return download(frame, "probabilities", format, {"Segfill-Fit-Id": loaded.fit_id})
 
 
+def _as_header(notes: list[str]) -> str:
+    """A JSON array in plain ASCII, of as many notes as a proxy will let through."""
+    while len(header := json.dumps(notes)) > _HEADER_BYTES:
+        notes = notes[:-1]
+    return header
+
+
 def _predict(backend: Backend, loaded: Loaded, body: bytes, request: Request) -> Response:
     # FastAPI would spend half a millisecond on these parameters, even when none is sent.
     query = PredictionQuery.of(request) if request.scope["query_string"] else _NO_QUERY
-    scored = predictions.predict(loaded, body, query.options(), backend.settings.limits)
+    scored, notes = predictions.predict(loaded, body, query.options(), backend.settings.limits)
     if query.format == "json":
-        return _as_json(loaded, scored, query.top)
-    return _as_file(loaded, scored, query.top, query.format)
+        return _as_json(loaded, scored, query.top, notes=notes)
+    response = _as_file(loaded, scored, query.top, query.format)
+    if notes:
+        response.headers["Segfill-Notes"] = _as_header(notes)
+    return response
 
 
 @router.get(
@@ -150,7 +169,7 @@ def get_probabilities(
 @router.post(
     "/fits/{fit_id}/predictions",
     tags=["results"],
-    response_model=Scored,
+    response_model=ScoredUpload,
     responses=_FILES,
     openapi_extra=_PREDICTION_REQUEST,
 )
@@ -164,7 +183,7 @@ def predict_with_fit(
 @router.post(
     "/models/{name}/predictions",
     tags=["models"],
-    response_model=Scored,
+    response_model=ScoredUpload,
     responses=_FILES,
     openapi_extra=_PREDICTION_REQUEST,
 )

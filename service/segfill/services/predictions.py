@@ -34,26 +34,33 @@ def _records_in(body: bytes) -> list[dict[str, Any]] | None:
         return None
 
 
-def _frame_of(loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits) -> pl.DataFrame:
+def _frame_of(
+    loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits
+) -> tuple[pl.DataFrame, list[str]]:
     model, reading = loaded.segment_model, loaded.input_reading
     text = model.spec.text_columns()
     records = _records_in(body)
     if records is None:
-        return read_table(body, options, limits, like=reading)[0].frame(as_text=text)
+        table, notes = read_table(body, options, limits, like=reading)
+        return table.frame(as_text=text), notes
     limits.check_shape(rows=len(records))
     frame = read_records(records, reading, options).frame(as_text=text)
     if set(model.inputs) <= set(frame.columns):
-        return frame
+        return frame, []
     # The model names the nearest match for a column that it misses, so show it the other keys.
     others = [key for key in records[0] if reading.find(key) is None]
-    return frame.with_columns(pl.lit(None).alias(key) for key in others)
+    return frame.with_columns(pl.lit(None).alias(key) for key in others), []
 
 
-def predict(loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits) -> Predictions:
-    model, frame = loaded.segment_model, _frame_of(loaded, body, options, limits)
+def predict(
+    loaded: Loaded, body: bytes, options: ReadOptions, limits: Limits
+) -> tuple[Predictions, list[str]]:
+    """The scores, and notes on how a file was read."""
+    model = loaded.segment_model
+    frame, notes = _frame_of(loaded, body, options, limits)
     if len(frame) * len(model.summary.segments) > limits.probabilities:
         raise TooLarge(
             f"The answer would hold more than {limits.probabilities:,} probabilities, which is "
             "the limit. Send fewer records at a time."
         )
-    return model.predict(frame)
+    return model.predict(frame), notes
