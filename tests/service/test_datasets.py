@@ -95,10 +95,19 @@ def test_an_upsert_keeps_clears_adds_and_deletes(server):
     assert stored(server, dataset_id).cells.rows() == [("001", "10", "Won"), ("002", "25", None)]
 
 
-def test_json_lines_leave_unmentioned_cells_alone(sqlite_server):
+@pytest.mark.parametrize(
+    ("saved", "query"),
+    [
+        (str.encode, ""),
+        (lambda text: gzip.compress(text.encode()), ""),
+        (lambda text: text.encode("utf-16"), ""),
+        (lambda text: text.encode("utf-16-le"), "charset=utf-16-le"),
+    ],
+)
+def test_json_lines_leave_unmentioned_cells_alone(sqlite_server, saved, query):
     dataset_id = sqlite_server.upload(SMALL, id_column="Id")
-    lines = b'{"Id": "001", "Amount": 11}\n{"Id": "002", "Stage": "Won"}\n'
-    sqlite_server.call("PATCH", f"/v1/datasets/{dataset_id}", content=lines)
+    lines = '{"Id": "001", "Amount": 11}\n{"Id": "002", "Stage": "Won"}\n'
+    sqlite_server.call("PATCH", f"/v1/datasets/{dataset_id}?{query}", content=saved(lines))
     rows = stored(sqlite_server, dataset_id).cells.rows()
     assert rows[:2] == [("001", "11", "Won"), ("002", "20", "Won")]
 
@@ -125,11 +134,9 @@ def test_a_delta_means_the_same_whatever_the_first_files_format(sqlite_server):
         ("", b"Id,Amount\n001,5\n001,6\n", "same id"),
         ("", b"Id,Amount\n001,lots\n", "Amount"),
         ("types=Amount:category", b"Id,Amount\n001,5\n", "Only PUT"),
-        ("", b'{"records": [{"Id": "001"', "not valid JSON"),
-        ("", gzip.compress(b'[{"Id": "001"}]', mtime=0), "uncompressed"),
-        ("", b'{"delete": ["\\ud800"]}', "not valid JSON"),
-        ("", '[{"Id": "001"}]'.encode("utf-16"), "UTF-8"),
-        ("charset=utf-16-le", '[{"Id": "001"}]'.encode("utf-16-le"), "UTF-8"),
+        ("", b'{"records": [{"Id": "001"', "JSON is broken at line 1"),
+        ("", b'[{"Id": "001", "Amount": 1, "Amount": 2}]', "'Amount' twice"),
+        ("", b'{"delete": ["\\ud800"]}', "not valid Unicode"),
         ("delete=001&delete=002&delete=003", b"", "no rows"),
     ],
 )

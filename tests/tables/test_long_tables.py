@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 
 import numpy as np
@@ -49,6 +50,17 @@ def test_total_rows_are_found_anywhere():
     table, notes = read_table(long_file(totals))
     assert len(table.cells) == 250_000 - len(totals)
     assert any("4 total rows" in note for note in notes)
+
+
+def test_json_keys_and_types_may_change_far_down():
+    records = [{"id": n, "amount": n} for n in range(2000)]
+    records[1200] = {"ID": 1200, "amount": 0.5, "note": "late"}
+    records[1900]["id"] = "x"
+    cells = read_table(json.dumps(records).encode())[0].cells
+    assert cells[[0, 1200, 1900]].rows() == [("0", 0, None), ("1200", 0.5, "late"), ("x", 1900, None)]
+    records[1700]["ID"] = 7
+    with pytest.raises(TableError, match="Row 1700 has both 'id' and 'ID'"):
+        read_table(json.dumps(records).encode())
 
 
 def test_repeated_cells_read_as_they_do_once():

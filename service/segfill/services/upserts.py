@@ -1,6 +1,5 @@
 """Merges a few changed records into a table, by id."""
 
-import codecs
 import json
 import re
 from collections.abc import Sequence
@@ -8,17 +7,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import polars as pl
-from pydantic_core import from_json
 
 from segfill.errors import InvalidError
 from segfill.services.frames import text_column
-from segfill.tables import Limits, Reading, ReadOptions, Table, read_table
+from segfill.tables import Limits, Reading, ReadOptions, Table, json_in, read_table
 from segfill.tables.reading import ColumnReading
 from segfill_models.labels import as_text
 from segfill_models.text import nearest_hint
 
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\])')
-_UTF16_JSON = re.compile(rb"(\xff\xfe|\xfe\xff)?[\s\0]*[\[{]\0")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def unique_ids(table: Table, id_column: str) -> pl.Series:
@@ -37,29 +34,19 @@ def unique_ids(table: Table, id_column: str) -> pl.Series:
     return ids
 
 
-def _is_archive(body: bytes) -> bool:
-    return body.startswith(b"\x1f\x8b") or (body.startswith(b"PK\x03\x04") and b"xl/" not in body)
-
-
-def _parse_json(body: bytes) -> tuple[list[Any], list[Any]]:
+def _changes(values: list[Any]) -> tuple[list[Any], list[Any]]:
     """The records, and the ids to delete."""
-    try:
-        try:
-            document = from_json(body)
-        except ValueError:
-            document = [from_json(line) for line in body.splitlines() if line.strip()]
-    except ValueError:
-        raise InvalidError("The changes are not valid JSON or JSON Lines in UTF-8.") from None
-    records: Any = document
+    records: Any = values
     deleted: Any = []
-    if isinstance(document, dict):
-        wrapped = document.keys() <= {"records", "delete"}
-        records = document.get("records", []) if wrapped else [document]
-        deleted = document.get("delete", []) if wrapped else []
+    match values:
+        case [dict(wrapper)] if wrapper.keys() <= {"records", "delete"}:
+            records, deleted = wrapper.get("records", []), wrapper.get("delete", [])
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InvalidError("`records` must be a list of objects.")
     if not isinstance(deleted, list) or not all(isinstance(id_, str | int) for id_ in deleted):
         raise InvalidError("`delete` must be a list of ids.")
+    if any(_HALF_A_CHARACTER.search(str(id_)) for id_ in deleted):
+        raise InvalidError("An id has a \\u escape that is not valid Unicode.")
     return records, deleted
 
 
@@ -92,14 +79,12 @@ class Delta:
         limits: Limits,
         like: Reading,
     ) -> Self:
-        # JSON in another wrapping would be read as a table, where an absent key clears its cell.
-        if _is_archive(body) or _UTF16_JSON.match(body):
-            raise InvalidError("Send the changes uncompressed, and JSON as UTF-8.")
         given = {}
-        if _JSON_START.match(body):
-            records, also_deleted = _parse_json(body.removeprefix(codecs.BOM_UTF8))
+        if (values := json_in(body, options, limits)) is not None:
+            records, also_deleted = _changes(values)
             given, deleted = _keys_given(records, like), [*deleted, *map(str, also_deleted)]
             body = json.dumps(records).encode() if records else b""
+            options = options.model_copy(update={"charset": None})
         if not body:
             return cls(None, {}, list(deleted), [])
         table, notes = read_table(body, options, limits, like)

@@ -1,6 +1,6 @@
 """Files in, files out.
 
-    bytes -> sources (delimited, workbook, documents) -> layout -> guessing -> Table
+    bytes -> sources (delimited, workbook, parquet, documents) -> layout -> guessing -> Table
     Table -> frame for the models;  Table + Filling -> filled_table -> write_table
 
 A `Table` keeps every cell as it was typed, beside a `Reading` that says what the cells mean.
@@ -12,6 +12,7 @@ from segfill.tables.ingest import read_records, read_table
 from segfill.tables.limits import Limits, check_size
 from segfill.tables.options import ColumnType, ReadOptions
 from segfill.tables.reading import Reading
+from segfill.tables.sources import json_in
 from segfill.tables.table import ColumnInfo, Table
 from segfill.tables.writing import MEDIA_TYPES, Format, write_table
 
@@ -28,6 +29,7 @@ __all__ = [
     "TooLarge",
     "check_size",
     "filled_table",
+    "json_in",
     "read_records",
     "read_table",
     "write_table",

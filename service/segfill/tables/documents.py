@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, repeat
 from typing import Any
 
 import polars as pl
@@ -14,60 +15,70 @@ from segfill.tables.limits import Limits
 from segfill_models.text import fold
 
 JSON_START = re.compile(rb"""\s*(?:\[\s*[\[{\]]|\{\s*["'}])""")
+_OBJECT_START = re.compile(r"\s*\{")
+_BLOCK_RECORDS = 500
 _GAP = re.compile(r"[\s,]*")
 _EXACT_IN_FLOAT = 2**53
 
 
 def read_json(text: str, limits: Limits) -> Found:
-    records = []
-    for record in _values(text):
-        records.append(record)
-        limits.check_shape(rows=len(records))
+    values = json_values(text)
+    first = list(islice(values, 2))
+    records: Iterable[Any] = chain(first, values)
     notes = []
-    if len(records) == 1 and isinstance(records[0], dict) and text.lstrip().startswith("{"):
-        lists = [key for key, value in records[0].items() if _is_record_list(value)]
+    if len(first) == 1 and isinstance(first[0], dict) and _OBJECT_START.match(text):
+        lists = [key for key, value in first[0].items() if _is_record_list(value)]
         if len(lists) > 1:
             raise TableError(
                 f"The JSON object has several lists of records: {', '.join(map(quoted, lists))}. "
                 "Send only one of them."
             )
         if lists:
-            records = records[0][lists[0]]
+            records = first[0][lists[0]]
             notes.append(f"Read the records under {quoted(lists[0])}.")
-    for row, record in enumerate(records):
-        if not isinstance(record, dict):
-            raise TableError(f"Row {row} is not a JSON object, with a key for each column.")
     columns = columns_of(records, limits)
     names, naming = column_names([column.name for column in columns])
     return Found(pl.DataFrame(dict(zip(names, columns, strict=True))), notes + naming)
 
 
-def columns_of(
-    records: Sequence[Mapping[str, Any]], limits: Limits | None = None
-) -> list[pl.Series]:
-    """A column for each key. Keys that differ only in case, width or outer spaces are one."""
+def columns_of(records: Iterable[Any], limits: Limits | None = None) -> list[pl.Series]:
+    """A column for each key. Keys that differ only in case, width or outer spaces are one.
+
+    Records are taken a block at a time, since they need many times the memory of their cells.
+    """
     spellings: dict[str, list[str]] = {}
-    for key in dict.fromkeys(key for record in records for key in record):
-        spellings.setdefault(fold(key), []).append(key)
-    if limits:
-        limits.check_shape(len(records), len(spellings))
-        limits.check_bytes(len(records) * len(spellings))
+    cells: dict[str, list[Any]] = {}
+    rows, records = 0, iter(records)
+    while block := list(islice(records, _BLOCK_RECORDS)):
+        for row, record in enumerate(block, rows):
+            if not isinstance(record, dict):
+                raise TableError(f"Row {row} is not a JSON object, with a key for each column.")
+        for key in dict.fromkeys(chain.from_iterable(block)):
+            if key not in (keys := spellings.setdefault(fold(key), [])):
+                keys.append(key)
+        if limits:
+            limits.check_shape(rows + len(block), len(spellings))
+            limits.check_bytes((rows + len(block)) * len(spellings))
+        for keys in spellings.values():
+            if keys[0] not in cells:
+                cells[keys[0]] = [None] * rows
+            cells[keys[0]] += _cells_under(keys, block, rows)
+        rows += len(block)
     try:
-        return [_series(keys[0], _cells_under(keys, records)) for keys in spellings.values()]
+        return [_series(name, cells.pop(name)) for name in list(cells)]
     except UnicodeEncodeError as error:
         raise TableError("A value has a \\u escape that is not valid Unicode.") from error
 
 
-def _values(text: str) -> Iterator[Any]:
+def json_values(text: str) -> Iterator[Any]:
     """The items of a top-level array, or the top-level values, one at a time."""
     decode = json.JSONDecoder(object_pairs_hook=_without_repeats).raw_decode
-    text = text.rstrip()
-    position, end = len(text) - len(text.lstrip()), len(text)
-    if text[position] == "[" and text[-1] == "]":
+    position, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    if text[position] == "[" and text[end - 1] == "]":
         position, end = position + 1, end - 1
     try:
-        while (gap := _GAP.match(text, position)) and gap.end() < end:
-            value, position = decode(text, gap.end())
+        while (gap := _GAP.match(text, position)) and (position := gap.end()) < end:
+            value, position = decode(text, position)
             yield value
     except json.JSONDecodeError as error:
         raise TableError(
@@ -89,11 +100,11 @@ def _is_record_list(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
 
 
-def _cells_under(keys: list[str], records: Sequence[Mapping[str, Any]]) -> list[Any]:
+def _cells_under(keys: list[str], records: list[dict[str, Any]], first_row: int) -> list[Any]:
     if len(keys) == 1:
-        return [record.get(keys[0]) for record in records]
+        return list(map(dict.get, records, repeat(keys[0])))
     cells = []
-    for row, record in enumerate(records):
+    for row, record in enumerate(records, first_row):
         present = [key for key in keys if key in record]
         if len(present) > 1:
             raise TableError(
@@ -111,6 +122,8 @@ def _series(name: str, cells: list[Any]) -> pl.Series:
         return pl.Series(name, cells, pl.String)
     if types == {bool}:
         return pl.Series(name, cells, pl.Boolean)
+    if types == {float}:
+        return pl.Series(name, cells, pl.Float64)
     if types <= {int, float}:
         largest = max((abs(cell) for cell in cells if type(cell) is int), default=0)
         if types == {int} and largest < 2**63:

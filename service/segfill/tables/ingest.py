@@ -65,7 +65,7 @@ def read_table(
 
 
 def read_records(
-    records: Sequence[Mapping[str, Any]], like: Reading, options: ReadOptions = _NO_OPTIONS
+    records: Sequence[dict[str, Any]], like: Reading, options: ReadOptions = _NO_OPTIONS
 ) -> Table:
     """Reads JSON records the way an earlier table was read, ignoring keys that it lacked.
 

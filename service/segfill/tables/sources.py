@@ -2,22 +2,24 @@
 
 import gzip
 import io
-import json
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
-import polars as pl
 
-from segfill.tables.cells import Found, column_names
+from segfill.tables.cells import Found
 from segfill.tables.delimited import read_delimited
-from segfill.tables.documents import JSON_START, read_json
+from segfill.tables.documents import JSON_START, json_values, read_json
 from segfill.tables.errors import TableError
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
+from segfill.tables.parquet import read_parquet
 from segfill.tables.workbook import read_workbook
 
 _CHARSETS = ["utf_8", "utf_16", "cp932", "cp1252"]
@@ -29,16 +31,32 @@ _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeEr
 def read_cells(source: Path | bytes, options: ReadOptions, limits: Limits) -> Found:
     limits.check_bytes(len(source) if isinstance(source, bytes) else source.stat().st_size)
     data = source if isinstance(source, bytes) else source.read_bytes()
-    try:
+    with _refusing_damage():
         found = _read_format(_unpacked(data, limits), options, limits)
-    except _DAMAGE as error:
-        raise TableError(
-            "The file is damaged or cut short, or has a password. Save it again."
-        ) from error
     limits.check_shape(*found.cells.shape)
     if found.cells.is_empty():
         raise TableError("The file has no rows of data.")
     return found
+
+
+def json_in(data: bytes, options: ReadOptions, limits: Limits) -> list[Any] | None:
+    """The top-level values of a file that `read_cells` would take for JSON; else null."""
+    with _refusing_damage():
+        data = _unpacked(data, limits)
+    if not data or _is_workbook(data) or _is_parquet(data):
+        return None
+    text, _ = _text(data, options.charset)
+    return list(json_values(text.decode())) if JSON_START.match(text) else None
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise TableError(
+            "The file is damaged or cut short, or has a password. Save it again."
+        ) from error
 
 
 def _unpacked(data: bytes, limits: Limits) -> bytes:
@@ -55,12 +73,28 @@ def _unpacked(data: bytes, limits: Limits) -> bytes:
     return data
 
 
+def _is_workbook(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", _OLD_OFFICE))
+
+
+def _is_parquet(data: bytes) -> bool:
+    return data.startswith(b"PAR1") and b"\0" in data[:1000]
+
+
 def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> Found:
-    if data.startswith((b"PK\x03\x04", _OLD_OFFICE)):
+    if _is_workbook(data):
         return read_workbook(data, options, limits)
-    if data.startswith(b"PAR1") and b"\0" in data[:1000]:
-        return _read_parquet(data, limits)
-    text, notes = _as_utf8(data, options.charset)
+    if _is_parquet(data):
+        return read_parquet(data, limits)
+    text, notes = _text(data, options.charset)
+    is_json = JSON_START.match(text)
+    found = read_json(text.decode(), limits) if is_json else read_delimited(text, options, limits)
+    return replace(found, notes=notes + found.notes)
+
+
+def _text(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
+    """Text that could be a table, in UTF-8, and notes."""
+    text, notes = _as_utf8(data, charset)
     if marks := _BYTE_ORDER_MARKS.match(text):
         text = text[marks.end() :]
     if not text or text.isspace():
@@ -73,9 +107,7 @@ def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> Found:
             f"Line {line} has a NUL character, so the file is not CSV, xlsx, Parquet or JSON. "
             "Save it as one of those, or set charset if it is text in an unusual encoding."
         )
-    is_json = JSON_START.match(text)
-    found = read_json(text.decode(), limits) if is_json else read_delimited(text, options, limits)
-    return replace(found, notes=notes + found.notes)
+    return text, notes
 
 
 def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
@@ -100,38 +132,3 @@ def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
         )
     note = f"Read the text as {match.encoding}. If it looks garbled, set charset."
     return match.output(), [note] if match.encoding.startswith("cp") else []
-
-
-def _read_parquet(data: bytes, limits: Limits) -> Found:
-    try:
-        scan = pl.scan_parquet(data)
-        limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        batches, size = [scan.clear().collect()], 0
-        for batch in scan.collect_batches():
-            size += sum(map(_unpacked_size, batch))
-            limits.check_bytes(size)
-            batches.append(batch)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise TableError("The Parquet file is damaged. Save it again.") from error
-    cells = pl.concat(batches)
-    names, notes = column_names(cells.columns)
-    cells.columns = names
-    return Found(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
-
-
-def _unpacked_size(column: pl.Series) -> int:
-    """Repeated text counts each time, although Polars stores it once."""
-    if column.dtype != pl.String:
-        return int(column.estimated_size())
-    return len(column) + int(column.alias("text").str.len_bytes().cast(pl.Int64).sum())
-
-
-def _flat(column: pl.Series) -> pl.Series:
-    """A column that every output format can hold: lists, bytes and the like become text."""
-    dtype = column.dtype
-    if dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Datetime):
-        return column
-    if dtype in (pl.Categorical, pl.Enum, pl.Null):
-        return column.cast(pl.String)
-    spell = (lambda cell: json.dumps(cell, default=str)) if dtype.is_nested() else str
-    return pl.Series([None if c is None else spell(c) for c in column.to_list()], dtype=pl.String)
