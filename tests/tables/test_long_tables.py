@@ -57,7 +57,11 @@ def test_json_keys_and_types_may_change_far_down():
     records[1200] = {"ID": 1200, "amount": 0.5, "note": "late"}
     records[1900]["id"] = "x"
     cells = read_table(json.dumps(records).encode())[0].cells
-    assert cells[[0, 1200, 1900]].rows() == [("0", 0, None), ("1200", 0.5, "late"), ("x", 1900, None)]
+    assert cells[[0, 1200, 1900]].rows() == [
+        ("0", 0, None),
+        ("1200", 0.5, "late"),
+        ("x", 1900, None),
+    ]
     records[1700]["ID"] = 7
     with pytest.raises(TableError, match="Row 1700 has both 'id' and 'ID'"):
         read_table(json.dumps(records).encode())
