@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measuring import print_table
+from benchmarks.server import serve
 from segfill.store.datasets import PackedTable
 from segfill.tables import read_records, read_table
 
@@ -50,6 +51,13 @@ def export(rows: int) -> pl.DataFrame:
     return deals(rows).insert_column(1, numbered.alias("account"))
 
 
+def codes(rows: int) -> pl.DataFrame:
+    """The least that a row can hold, where the cost of each row counts for most."""
+    rng = np.random.default_rng(0)
+    time, (event, treated) = rng.integers(1, 36, size=rows), rng.integers(2, size=(2, rows))
+    return pl.DataFrame({"time": time, "event": event, "treated": treated})
+
+
 def with_polars(content: bytes) -> None:
     pl.read_csv(content).write_parquet(io.BytesIO())
 
@@ -74,13 +82,15 @@ def one_record() -> float:
 
 def main(largest: int = 1_000_000) -> None:
     table = []
-    for make, rows in itertools.product((numbers, deals, export), (largest // 10, largest)):
+    for make, rows in itertools.product((deals, export, numbers, codes), (largest // 10, largest)):
         content = make(rows).write_csv().encode()
         theirs, ours = (
             milliseconds(partial(read, content)) for read in (with_polars, with_segfill)
         )
-        table.append([make.__name__, rows, theirs, ours, ours / theirs])
-    print_table(["CSV file", "rows", "Polars, ms", "segfill, ms", "ratio"], table)
+        with serve(workers=0) as server:
+            uploaded = milliseconds(partial(server.upload, content))
+        table.append([make.__name__, rows, theirs, ours, ours / theirs, uploaded])
+    print_table(["CSV file", "rows", "Polars, ms", "segfill, ms", "ratio", "over HTTP, ms"], table)
     print(f"Reading one JSON record of 15 columns takes {one_record():.2f} ms.")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from segfill.tables import TableError, read_table
 from segfill.tables.reading import ColumnReading
-from segfill.tables.widths import cells_per_line
+from segfill.tables.widths import cells_per_line, count_separators
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -26,6 +26,7 @@ def test_cells_are_counted_as_the_csv_module_counts_them(seed, line_end):
     text = file.getvalue().encode()
     for ending in (text, text.removesuffix(line_end.encode())):
         assert cells_per_line(ending, ";").tolist() == [len(row) for row in rows]
+        assert count_separators(ending, ";") == sum(len(row) - 1 for row in rows)
 
 
 def long_file(changes):
@@ -38,6 +39,11 @@ def long_file(changes):
 def test_a_short_line_far_down_is_named():
     with pytest.raises(TableError, match="Line 200001 has 2 cells"):
         read_table(long_file({200_001: '"Acme, Inc.",5'}))
+
+
+def test_a_long_last_line_does_not_make_up_for_a_short_one():
+    with pytest.raises(TableError, match="Line 3 has 2 cells"):
+        read_table(b"a,b,c\n" + b"1,2,\n3,4\n" + b"5,6,7\n" * 200 + b"8,9,0,")
 
 
 def test_total_rows_are_found_anywhere():

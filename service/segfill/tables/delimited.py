@@ -17,7 +17,7 @@ from segfill.tables.grid import MARGIN_ROWS, Grid, usual_width
 from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill.tables.widths import cells_per_line
+from segfill.tables.widths import cells_per_line, count_separators
 
 # In order of preference: commas also turn up inside the cells of the other dialects.
 _SEPARATORS = "\t;,|"
@@ -90,13 +90,21 @@ def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
             n_rows=most + 1,
         )
         _check_grid(len(cells), width, limits)
-        # Polars pads a short row in silence, so one that ends in a blank has to be counted.
-        if not cells.to_series(-1).has_nulls():
+        if _all_lines_are_full(text, separator, cells):
             return Grid(cells, np.broadcast_to(width, len(cells)))
         widths = cells_per_line(text, separator)
         if len(widths) == len(cells):
             return Grid(cells, widths)
     return None
+
+
+def _all_lines_are_full(text: bytes, separator: str, cells: pl.DataFrame) -> bool:
+    """Polars pads a short line in silence. It refuses a long one, so a total is proof enough."""
+    if not cells.to_series(-1).has_nulls():
+        return True
+    if text.endswith(separator.encode()):  # Polars lets this one separator too many pass.
+        return False
+    return count_separators(text, separator) == len(cells) * (cells.width - 1)
 
 
 def _most_lines(limits: Limits) -> int:

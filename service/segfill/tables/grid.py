@@ -59,12 +59,18 @@ class Grid:
     def leading(self) -> pl.Series:
         """The first filled cell of each line; null for an empty line."""
         leading = self.cells.to_series()
+        if leading.has_nulls():
+            rows = leading.is_null().arg_true()
+            leading = leading.clone().scatter(rows, self._first_of(rows, pl.all()))
         # Text that sorts before "!" is empty or starts with a space.
-        rows = (leading < "!").fill_null(True).arg_true()
+        rows = (leading < "!").arg_true()
         if rows.is_empty():
             return leading
-        first = pl.coalesce(pl.all().str.strip_chars().replace("", None))
-        return leading.clone().scatter(rows, self.cells[rows].select(first).to_series())
+        trimmed = pl.all().str.strip_chars().replace("", None)
+        return leading.clone().scatter(rows, self._first_of(rows, trimmed))
+
+    def _first_of(self, rows: pl.Series, cells: pl.Expr) -> pl.Series:
+        return self.cells[rows].select(pl.coalesce(cells)).to_series()
 
 
 def is_quantity(cell: str) -> bool:

@@ -64,12 +64,14 @@ def guess_column(
     if likely not in ("number", "date"):
         return _read_words(column, blank, wanted, are_ids(cells.name, sorted(set(filled))))
 
-    read = _read_quantities(column, likely, filled, conventions)
-    if wanted is None and likely == "number" and are_codes(column.spellings, read.values):
+    reading, remarks = _quantity_reading(column.spellings, likely, filled, conventions)
+    values = reading.values(column.spellings)
+    if wanted is None and likely == "number" and are_codes(column, values):
         missing = [*blank.missing, *sorted(QUANTITY_BLANKS - PLACEHOLDERS)]
         codes = ColumnReading(name=cells.name, type="text", missing=missing)
         words = _read_words(column, codes, None, is_id=True)
         return words.with_remark("read as ids or codes, not as quantities.")
+    read = ReadColumn(reading, column.spread(values), remarks)
     return _settle_strays(column, read, blank, forced=wanted is not None)
 
 
@@ -128,11 +130,10 @@ def _mostly(answers: Iterable[bool]) -> bool:
     return 2 * sum(votes) > len(votes)
 
 
-def _read_quantities(
-    column: Column, kind: ColumnType, sample: list[str], conventions: Conventions
-) -> ReadColumn:
+def _quantity_reading(
+    cells: pl.Series, kind: ColumnType, sample: list[str], conventions: Conventions
+) -> tuple[ColumnReading, list[str]]:
     """A sample usually settles the convention; failing that, the whole column is asked."""
-    cells = column.spellings
     mark: DecimalMark = "."
     day_first: bool | None = None
     remark = None
@@ -150,7 +151,7 @@ def _read_quantities(
     reading = ColumnReading(
         name=cells.name, type=kind, missing=missing, decimal=mark, day_first=day_first
     )
-    return ReadColumn(reading, column.values(reading), [remark] if remark else [])
+    return reading, [remark] if remark else []
 
 
 def _one_of_each_day(cells: pl.Series) -> pl.Series:
@@ -162,7 +163,7 @@ def _one_of_each_day(cells: pl.Series) -> pl.Series:
 def _one_of_each_shape(cells: pl.Series) -> pl.Series:
     """One cell for each arrangement of digits and marks, leaving out whole numbers."""
     marked = cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
-    return marked.filter(shapes(marked).is_first_distinct())
+    return marked if marked.is_empty() else marked.filter(shapes(marked).is_first_distinct())
 
 
 def _read_words(

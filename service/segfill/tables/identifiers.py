@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from segfill.tables.column import Column
+
 _ID_NAME = re.compile(
     r"^id\b|\b(id|uuid|guid|sku|ean|upc|isbn|gtin|iban|ssn)$"
     r"|(account|customer|user|order|owner|contact|client|product|record)id$"
@@ -29,14 +31,20 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+|#", name.removesuffix("__c").lower()))
 
 
-def are_codes(cells: pl.Series, numbers: pl.Series) -> bool:
-    """Whether a column that reads as numbers names things rather than measures them."""
-    numbers = numbers.drop_nulls()
+def are_codes(column: Column, values: pl.Series) -> bool:
+    """Whether a column that reads as numbers names things rather than measures them.
+
+    `values` has a number for each of the column's spellings.
+    """
+    cells, numbers = column.spellings, values.drop_nulls()
     if numbers.is_empty() or not _are_whole(numbers.head(100)) or not _are_whole(numbers):
         return False
-    if cells.dtype == pl.String and cells.str.contains(_NO_QUANTITY).any():
-        return True
     least, most = numbers.to_frame().select(least=pl.first().min(), most=pl.first().max()).row(0)
+    if cells.dtype == pl.String:
+        # Short of 16 digits, a cell that starts with 1 to 9 cannot match.
+        suspects = cells if most >= 1e15 else cells.filter((cells < "1") | (cells > ":"))
+        if suspects.str.contains(_NO_QUANTITY).any():
+            return True
     if least < 0 or most <= 2:
         return False
     words = words_of(cells.name)
@@ -45,7 +53,9 @@ def are_codes(cells: pl.Series, numbers: pl.Series) -> bool:
     if cells.dtype.is_integer() and most >= 1e15:
         return True
     one_width = least >= 1000 and len(f"{least:.0f}") == len(f"{most:.0f}")
-    return bool(_SERIAL_NAME.search(words)) and (one_width or numbers.is_unique().all())
+    if not _SERIAL_NAME.search(words):
+        return False
+    return one_width or column.spread(values).drop_nulls().is_unique().all()
 
 
 def are_ids(name: str, spellings: Sequence[str]) -> bool:

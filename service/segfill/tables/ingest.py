@@ -46,7 +46,7 @@ def read_table(
     found = read_cells(source, options, limits)
     cells, notes = found.cells, list(found.notes)
     wanted = _wanted_types(options.types, cells.columns)
-    samples = [sample_of(column) for column in cells]
+    samples = in_parallel(sample_of, cells)
     conventions = Conventions(options, samples, semicolons=found.separator == ";")
 
     def read(cells: pl.Series, sample: list[str]) -> tuple[Column, ReadColumn]:

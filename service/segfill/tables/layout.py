@@ -1,5 +1,7 @@
 """Finds the table in a sheet or a CSV file, and accounts for every line that is left out."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 
@@ -8,7 +10,7 @@ from segfill.tables.errors import TableError, counted
 from segfill.tables.grid import Grid, Line
 from segfill.tables.margins import find_footer, find_header, is_units_line
 from segfill.tables.options import ReadOptions
-from segfill.tables.totals import total_rows
+from segfill.tables.totals import total_mentions, total_rows
 from segfill_models.base import Booleans
 
 
@@ -33,18 +35,20 @@ def find_table(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, list[str
 
 
 def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
-    filled = grid.leading.is_not_null().to_numpy()
-    index, footer = np.arange(len(filled), dtype=np.int32), find_footer(grid, header)
-    inside = filled & (index > header.index) & (index < footer)
-    left_out = {
-        "title line": filled & (index < header.index),
-        "line of units": (index == header.index + 1) & is_units_line(grid, header),
-        "repeated header": inside & _repeated_headers(grid, header),
-        "comment line": inside & _comments(grid, header),
-        "footer line": filled & (index >= footer),
-    }
-    data = inside & ~np.logical_or.reduce(list(left_out.values()))
-    left_out["total row"], notes = total_rows(grid, data)
+    with ThreadPoolExecutor(1) as aside:
+        mentions = aside.submit(total_mentions, grid, header.index + 1)
+        filled = grid.leading.is_not_null().to_numpy()
+        index, footer = np.arange(len(filled), dtype=np.int32), find_footer(grid, header)
+        inside = filled & (index > header.index) & (index < footer)
+        left_out = {
+            "title line": filled & (index < header.index),
+            "line of units": (index == header.index + 1) & is_units_line(grid, header),
+            "repeated header": inside & _repeated_headers(grid, header),
+            "comment line": inside & _comments(grid, header),
+            "footer line": filled & (index >= footer),
+        }
+        data = inside & ~np.logical_or.reduce(list(left_out.values()))
+    left_out["total row"], notes = total_rows(grid, data, mentions.result())
     for kind, skipped in left_out.items():
         if count := int(np.count_nonzero(skipped)):
             first = grid.line(int(skipped.argmax()))
@@ -63,7 +67,8 @@ def _with_blank_records(grid: Grid, header: Line, data: Booleans) -> tuple[Boole
         return data, []
     kept = empty & (grid.widths is None or grid.widths >= max(header.width, 2))
     kept[: data.argmax()] = False
-    kept &= all(grid.cells.to_series(c).filter(data).has_nulls() for c in header.filled)
+    records = pl.Series(data)
+    kept &= all((grid.cells.to_series(c).is_null() & records).any() for c in header.filled)
     notes = []
     if count := int(kept.sum()):
         notes.append(f"Kept {counted(count, 'empty row')} as data, since every column has blanks.")
@@ -85,8 +90,7 @@ def _repeated_headers(grid: Grid, header: Line) -> Booleans:
 
 def _comments(grid: Grid, header: Line) -> Booleans:
     comments = np.zeros(len(grid.cells), bool)
-    if grid.widths is not None:
-        short = np.flatnonzero(grid.widths < header.width)
+    if grid.widths is not None and len(short := np.flatnonzero(grid.widths < header.width)):
         comments[short] = grid.leading.gather(short).str.starts_with("# ").fill_null(False)
     return comments
 

@@ -33,13 +33,13 @@ _OF_A_GROUP = re.compile(
 _STATISTIC = re.compile(r"(?:average|mean|count|平均)\W*")
 _ROW_COUNT = re.compile(r"\W*\d[\d,]* ?(?:records?|rows?|items?|件)\W*")
 _MOST_REPEATS = 1000
-_JOINED_ROWS = 100_000
+_JOINED_ROWS = 200_000
 
 
-def total_rows(grid: Grid, data: Booleans) -> tuple[Booleans, list[str]]:
+def total_rows(grid: Grid, data: Booleans, mentions: Booleans) -> tuple[Booleans, list[str]]:
     """Which of the `data` lines are totals, and a note if one that says so was kept."""
     totals, doubtful = np.zeros_like(data), []
-    candidates = np.flatnonzero(_mentions(grid, int(data.argmax())) & data)
+    candidates = np.flatnonzero(mentions & data)
     if not len(candidates) or grid.cells.width == 1:
         return totals, []
     records = data.copy()
@@ -71,7 +71,7 @@ def total_rows(grid: Grid, data: Booleans) -> tuple[Booleans, list[str]]:
     return totals, doubtful[:1]
 
 
-def _mentions(grid: Grid, start: int) -> Booleans:
+def total_mentions(grid: Grid, start: int) -> Booleans:
     """Lines that speak of a total in their first two cells, or anywhere after a blank first one."""
     mentions = np.zeros(len(grid.cells), bool)
     mentions[start:] = _mentions_in(grid.cells[start:, :2])
