@@ -134,3 +134,12 @@ def test_a_long_column_reads_as_each_of_its_cells_does(patterns, settings):
     assert 0.2 < each.count(None) / len(each) < 0.8
     together = reading.values(pl.Series(cells)).to_list()
     assert [cell for cell, a, b in zip(cells, each, together, strict=True) if a != b] == []
+
+
+def test_describing_a_table_leaves_its_values_in_order():
+    # Leaving out an unended last line leaves an empty chunk, with which Polars shares its memory.
+    amounts = [n + 0.5 for n in range(50, 0, -1)]
+    lines = ["amount,segment", *(f"{amount},SMB" for amount in amounts), "Grand Total,"]
+    table, _ = read_table("\n".join(lines).encode())
+    assert table.describe()[0].distinct == 50
+    assert table.frame()["amount"].to_list() == amounts

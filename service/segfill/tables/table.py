@@ -132,6 +132,5 @@ class Table:
 def _count_distinct(values: pl.Series) -> int:
     """Sorting numbers, or hashes of text, is several times quicker than `n_unique`."""
     keys = values.hash() if values.dtype == pl.String else values.to_physical()
-    ordered = keys.to_numpy(writable=True)
-    ordered.sort()
+    ordered = np.sort(keys.to_numpy())
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
