@@ -1,6 +1,7 @@
 """Finds the table in a sheet or a CSV file, and accounts for every line that is left out."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -47,7 +48,7 @@ def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
             "comment line": inside & _comments(grid, header),
             "footer line": filled & (index >= footer),
         }
-        data = inside & ~np.logical_or.reduce(list(left_out.values()))
+        data = inside & ~reduce(np.logical_or, left_out.values())
     left_out["total row"], notes = total_rows(grid, data, mentions.result())
     for kind, skipped in left_out.items():
         if count := int(np.count_nonzero(skipped)):

@@ -20,6 +20,7 @@ _MENTIONS = (
     r"|^\s*(?:sum|summe|gesamt\w*|zwischensumme|average|mean|count|平均)\W*$"
 )
 _MENTION_STEMS = "(?i)total|ｔｏｔａｌ|計|sum|gesamt|average|mean|count|平均"
+"""Every match of `_MENTIONS` holds one of these."""
 _ENDING = r"(?: ?\(.*\))?[\W_]*"
 _CERTAIN = re.compile(
     r"[\W_]*(?:(?:grand|sub|report|overall)[- ]?totals?|totals|total general|total général"
@@ -82,19 +83,26 @@ def total_mentions(grid: Grid, start: int) -> Booleans:
 
 
 def _mentions_in(cells: pl.DataFrame) -> Booleans:
-    found: dict[str, list[pl.Series]] = {}
-    for block in cells.iter_slices(_JOINED_ROWS):
-        # One search of many cells joined is five times quicker than a search of each.
-        has_stems = block.select(pl.all().str.join().str.contains(_MENTION_STEMS)).row(0)
-        for column in compress(block, has_stems):
-            found.setdefault(column.name, []).append(column.filter(column.str.contains(_MENTIONS)))
     mentions = np.zeros(len(cells), bool)
-    for name, spellings in found.items():
+    for name, spellings in _mentioning_cells(cells).items():
         counts = pl.concat(spellings).value_counts().iter_rows()
         # A name that fills thousands of rows, such as Total Rewards, is a category.
         if rare := [c for c, n in counts if n <= _MOST_REPEATS or _CERTAIN.fullmatch(fold(c))]:
             mentions[cells[name].is_in(rare).arg_true()] = True
     return mentions
+
+
+def _mentioning_cells(cells: pl.DataFrame) -> dict[str, list[pl.Series]]:
+    longest = cells.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
+    if not (roomy := [index for index, length in enumerate(longest) if length >= len("sum")]):
+        return {}
+    found: dict[str, list[pl.Series]] = {}
+    for block in cells[:, roomy].iter_slices(_JOINED_ROWS):
+        # One search of many cells joined is five times quicker than a search of each.
+        has_stems = block.select(pl.all().str.join().str.contains(_MENTION_STEMS)).row(0)
+        for column in compress(block, has_stems):
+            found.setdefault(column.name, []).append(column.filter(column.str.contains(_MENTIONS)))
+    return found
 
 
 def _words(line: Line) -> list[str]:
