@@ -87,6 +87,23 @@ def test_an_assumption_is_noted_and_can_be_overridden(read):
     assert read(["01/02/2026"], day_first=True) == ([datetime(2026, 2, 1)], "")
 
 
+@pytest.mark.parametrize(
+    ("separator", "cells", "first"),
+    [
+        (";", ["3.520", "1.900"], 3520),
+        (";", ["3,520", "1,900"], 3.52),
+        (";", ["3,520", "950"], 3520),
+        ("\t", ["3.520", "950"], 3520),
+        ("\t", ["3.520", "1.900"], 3.52),
+        (",", ["3.520", "950"], 3.52),
+    ],
+)
+def test_three_digits_after_a_mark_are_read_by_what_else_is_known(separator, cells, first):
+    table, notes = read_table("".join(f"{c}{separator}x\n" for c in ["amount", *cells]).encode())
+    assert table.frame()["amount"][0] == first
+    assert "set decimal" in notes[0]
+
+
 def test_one_telling_cell_or_another_column_settles_the_convention():
     columns = {"due": ["01/02/2026"] * 999 + ["13/02/2026"], "qty": ["1.200"] * 1000}
     table, notes = read_table(file_of(columns | {"price": ["2,5"] * 1000}))

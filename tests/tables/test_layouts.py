@@ -189,6 +189,8 @@ BROKEN = {
     "open quote": (amid('A9,"12,NA,\n'), "Line 4 has a quoted cell"),
     "broken json": ('[{"a": 1},\n{"a": }]', "line 2, column 7"),
     "json cut short": ('[{"a": 1},\n{"a": 2}', "line 2"),
+    "json in a code fence": ('```json\n[{"a": 1, "b": 2}]\n```', "code fence"),
+    "json under a comment": ('// Exported today\n[{"a": 1, "b": 2}]', "comment"),
     "json key twice": ('[{"a": 1, "a": 2}]', "'a' twice"),
     "json rows without keys": ("[[1, 2], [3, 4]]", "Row 0 is not a JSON object"),
     "web page": ("<!DOCTYPE html><p>Sign in</p>", "not CSV"),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, Self, TypeVar
 
+import polars as pl
+
 from segfill.tables.dates import parse_date
 from segfill.tables.errors import quoted
 from segfill.tables.numbers import parse_amount, parse_number
@@ -44,6 +46,12 @@ def order_vote(cells: Iterable[str]) -> Vote[bool]:
     return Vote[bool].among(cells, parse_date, True, False)
 
 
+def _look_grouped(cells: pl.Series) -> bool:
+    """Whether `950` stands beside `3.520`. Decimals would be padded in both, or in neither."""
+    bare, padded = r"^\D*[1-9]\d{0,2}\D*$", r"\d[.,]\d\d0\D*$"
+    return cells.str.contains(bare).any() and cells.str.contains(padded).any()
+
+
 def _unanimous(votes: Iterable[Vote[T]]) -> T | None:
     winners = {vote.winner for vote in votes} - {None}
     return winners.pop() if len(winners) == 1 else None
@@ -56,8 +64,8 @@ class Conventions:
     options: ReadOptions
     samples: Sequence[Sequence[str]]
     """Some spellings from each column of the file."""
-    semicolons: bool
-    """Whether semicolons separate the cells, as they do where the comma is the decimal mark."""
+    separator: str | None
+    """Of a CSV file. It is the semicolon where the comma is the decimal mark."""
 
     @cached_property
     def _file_decimal(self) -> DecimalMark | None:
@@ -67,20 +75,21 @@ class Conventions:
     def _file_order(self) -> bool | None:
         return _unanimous(map(order_vote, self.samples))
 
-    def decimal(self, vote: Vote[DecimalMark]) -> tuple[DecimalMark, str | None]:
-        """The mark, and a remark if it had to be assumed."""
+    def decimal(self, vote: Vote[DecimalMark], cells: pl.Series) -> tuple[DecimalMark, str | None]:
+        """The mark for a column's cells, and a remark if it had to be assumed."""
         cell = vote.two_faced
         if mark := self.options.decimal or vote.winner or self._file_decimal:
             return mark, None
         if cell is None:
             return ".", None
-        amount = parse_amount(cell, ".")
-        if amount and amount.unit not in (None, "%"):  # Money seldom has three decimals.
+        amount, grouped = parse_amount(cell, "."), _look_grouped(cells)
+        is_money = amount and amount.unit not in (None, "%")  # Money seldom has three decimals.
+        if is_money or (grouped and self.separator != ","):
             mark = "." if "," in cell else ","
-        elif "," not in cell and not self.semicolons:
+        elif self.separator == "," and "," not in cell and not grouped:
             return ".", None
         else:
-            mark = "," if self.semicolons and "," in cell else "."
+            mark = "," if self.separator == ";" else "."
         return mark, (
             f"{quoted(cell)} was taken to be {parse_number(cell, mark):.15g}. "
             f"If that is wrong, set decimal to {',' if mark == '.' else '.'!r}."
@@ -98,7 +107,7 @@ class Conventions:
             return self._file_order, None
         if re.match(r"\s*\d+\.", cell):  # Nobody puts the month first between full stops.
             return True, None
-        order = self.semicolons
+        order = self.separator == ";"
         return order, (
             f"{quoted(cell)} was taken to be {parse_date(cell, order):%d %B %Y}. "
             f"If that is wrong, set day_first to {str(not order).lower()}."

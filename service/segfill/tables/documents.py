@@ -15,6 +15,7 @@ from segfill.tables.limits import Limits
 from segfill_models.text import fold
 
 JSON_START = re.compile(rb"""\s*(?:\[\s*[\[{\]]|\{\s*["'}])""")
+JSON_AFTER_REMARK = re.compile(rb"\s*(?:```|//|/\*)[^\n]*\n" + JSON_START.pattern)
 _OBJECT_START = re.compile(r"\s*\{")
 _BLOCK_RECORDS = 500
 _GAP = re.compile(r"[\s,]*")

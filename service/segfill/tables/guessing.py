@@ -140,7 +140,7 @@ def _quantity_reading(
     if cells.dtype == pl.String and kind == "number":
         vote = decimal_vote(sample)
         mark, remark = conventions.decimal(
-            vote if vote.winner else decimal_vote(_one_of_each_shape(cells))
+            vote if vote.winner else decimal_vote(_one_of_each_shape(cells)), cells
         )
     elif cells.dtype == pl.String:
         order = order_vote(sample)

@@ -47,7 +47,7 @@ def read_table(
     cells, notes = found.cells, list(found.notes)
     wanted = _wanted_types(options.types, cells.columns)
     samples = in_parallel(sample_of, cells)
-    conventions = Conventions(options, samples, semicolons=found.separator == ";")
+    conventions = Conventions(options, samples, found.separator)
 
     def read(cells: pl.Series, sample: list[str]) -> tuple[Column, ReadColumn]:
         earlier = like.find(cells.name) if like else None

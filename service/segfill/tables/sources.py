@@ -15,7 +15,7 @@ import charset_normalizer
 
 from segfill.tables.cells import Found
 from segfill.tables.delimited import read_delimited
-from segfill.tables.documents import JSON_START, json_values, read_json
+from segfill.tables.documents import JSON_AFTER_REMARK, JSON_START, json_values, read_json
 from segfill.tables.errors import TableError
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
@@ -101,6 +101,8 @@ def _text(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
         raise TableError("The file is empty.")
     if text.startswith((b"%PDF", b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml")):
         raise TableError("The file is not CSV, xlsx, Parquet or JSON. Save it as one of those.")
+    if JSON_AFTER_REMARK.match(text):
+        raise TableError("The JSON begins with a comment or a code fence. Send the JSON alone.")
     if (nul := text.find(b"\0")) >= 0:
         line = text.count(b"\n", 0, nul) + 1
         raise TableError(
