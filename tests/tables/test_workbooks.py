@@ -69,6 +69,22 @@ def test_cells_of_excels_own_types_come_back_as_they_were_shown():
     assert read_table(b"".join(write_table(cells, "xlsx")))[0].cells.equals(cells)
 
 
+def test_a_point_is_in_doubt_only_in_a_text_cell():
+    content = workbook({"Deals": [["Rate", "Staff"], [1.125, "1.579"], [2, 17]]})
+    table, notes = read_table(content)
+    assert notes == [
+        "Column 'Staff': '1.579' was taken to be 1.579. If that is wrong, set decimal to ','."
+    ]
+    table, _ = read_table(content, ReadOptions(decimal=","))
+    assert table.frame().rows() == [(1.125, 1579), (2, 17)]
+
+
+def test_number_cells_keep_their_point_beside_continental_text():
+    rows = [["Amount", "Rate"], ["1.200,50", 1.125], ["7,25", 2.375], ["3,00", "N/A"]]
+    table, _ = read_table(workbook({"Deals": rows}))
+    assert table.frame().rows() == [(1200.5, 1.125), (7.25, 2.375), (3, None)]
+
+
 def test_error_cells_are_missing_with_a_note():
     content = workbook(
         {"Deals": [["a", "b"], [1, 2], [3]]},

@@ -15,6 +15,10 @@ from segfill.tables.options import DecimalMark, ReadOptions
 
 T = TypeVar("T")
 
+_PLAIN = re.compile(r"-?\d+\.\d+")
+_BARE = r"^\D*[1-9]\d{0,2}\D*$"
+_PADDED = r"\d[.,]\d\d0\D*$"
+
 
 @dataclass(frozen=True)
 class Vote(Generic[T]):
@@ -48,8 +52,11 @@ def order_vote(cells: Iterable[str]) -> Vote[bool]:
 
 def _look_grouped(cells: pl.Series) -> bool:
     """Whether `950` stands beside `3.520`. Decimals would be padded in both, or in neither."""
-    bare, padded = r"^\D*[1-9]\d{0,2}\D*$", r"\d[.,]\d\d0\D*$"
-    return cells.str.contains(bare).any() and cells.str.contains(padded).any()
+    return _any(cells, _BARE) and _any(cells, _PADDED)
+
+
+def _any(cells: pl.Series, pattern: str) -> bool:
+    return cells.str.contains(pattern).any()
 
 
 def _unanimous(votes: Iterable[Vote[T]]) -> T | None:
@@ -78,8 +85,12 @@ class Conventions:
     def decimal(self, vote: Vote[DecimalMark], cells: pl.Series) -> tuple[DecimalMark, str | None]:
         """The mark for a column's cells, and a remark if it had to be assumed."""
         cell = vote.two_faced
-        if mark := self.options.decimal or vote.winner or self._file_decimal:
+        if mark := self.options.decimal or vote.winner:
             return mark, None
+        # A sheet's or JSON's own numbers have a point, whatever the text around them has.
+        own = cell and self.separator is None and _PLAIN.fullmatch(cell) and not _any(cells, _PADDED)
+        if self._file_decimal and not (own and self._file_decimal == ","):
+            return self._file_decimal, None
         if cell is None:
             return ".", None
         amount, grouped = parse_amount(cell, "."), _look_grouped(cells)

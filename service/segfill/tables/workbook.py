@@ -1,5 +1,7 @@
 """Excel workbooks."""
 
+from itertools import compress
+
 import fastexcel
 import polars as pl
 
@@ -15,6 +17,8 @@ from segfill_models.labels import as_text
 from segfill_models.text import fold
 from segfill_models.threads import in_parallel
 
+_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+
 
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
     data, notes = inspected(data, limits) if data.startswith(b"PK") else (data, [])
@@ -22,6 +26,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
         with panics_as_errors():
             book = fastexcel.read_excel(data)
             name, grid = _chosen_sheet(book, options.sheet)
+            doubtful = _text_that_may_count_thousands(book, name, grid)
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError, PanicError) as error:
         # The library's own message may quote a cell.
         raise TableError(
@@ -33,7 +38,8 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
             f"Read sheet {quoted(name)}. Set sheet to read {' or '.join(map(quoted, others[:5]))}."
         )
     cells, layout = find_table(Grid(grid), options)
-    return Found(pl.DataFrame(in_parallel(_with_own_type, cells)), notes + layout)
+    columns = in_parallel(lambda c: c if c.is_in(doubtful).any() else _with_own_type(c), cells)
+    return Found(pl.DataFrame(columns), notes + layout)
 
 
 def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
@@ -66,6 +72,21 @@ def _exact_text(book: fastexcel.ExcelReader, name: str, text: pl.DataFrame) -> p
         rounded = (spelled.cast(pl.Float64, strict=False) != exact).fill_null(False)
         columns.append(as_text(exact).zip_with(rounded, spelled).alias(spelled.name))
     return pl.DataFrame(columns).with_columns(pl.all().replace("", None))
+
+
+def _text_that_may_count_thousands(
+    book: fastexcel.ExcelReader, name: str, text: pl.DataFrame
+) -> list[str]:
+    """Cells such as `1.579` that were typed as text, where the point need not be a decimal one."""
+    cell = pl.all().str
+    alike, pointed = cell.contains(_THOUSANDS), cell.contains(r"^-?\d+\.\d+$")
+    all_alike = text.select(alike.any() & (alike == pointed).all()).row(0)
+    if not (suspects := list(compress(range(text.width), all_alike))):
+        return []
+    # Read as booleans, only text cells come out blank.
+    flags = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    typed = pl.concat(text[:, i].filter(flags[:, i].is_null()) for i in suspects)
+    return typed.filter(typed.str.contains(_THOUSANDS)).unique().to_list()
 
 
 def _with_own_type(text: pl.Series) -> pl.Series:
