@@ -87,9 +87,7 @@ class Conventions:
         cell = vote.two_faced
         if mark := self.options.decimal or vote.winner:
             return mark, None
-        # A sheet's or JSON's own numbers have a point, whatever the text around them has.
-        own = cell and self.separator is None and _PLAIN.fullmatch(cell) and not _any(cells, _PADDED)
-        if self._file_decimal and not (own and self._file_decimal == ","):
+        if self._file_decimal == "." or (self._file_decimal and not self._may_be_own(cell, cells)):
             return self._file_decimal, None
         if cell is None:
             return ".", None
@@ -104,6 +102,12 @@ class Conventions:
         return mark, (
             f"{quoted(cell)} was taken to be {parse_number(cell, mark):.15g}. "
             f"If that is wrong, set decimal to {',' if mark == '.' else '.'!r}."
+        )
+
+    def _may_be_own(self, cell: str | None, cells: pl.Series) -> bool:
+        """A sheet's or JSON's own numbers have a point, whatever the text around them has."""
+        return (
+            not self.separator and bool(_PLAIN.fullmatch(cell or "")) and not _any(cells, _PADDED)
         )
 
     def day_first(self, vote: Vote[bool]) -> tuple[bool | None, str | None]:
