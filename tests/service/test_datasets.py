@@ -137,6 +137,8 @@ def test_a_delta_means_the_same_whatever_the_first_files_format(sqlite_server):
         ("", b'{"records": [{"Id": "001"', "JSON is broken at line 1"),
         ("", b'[{"Id": "001", "Amount": 1, "Amount": 2}]', "'Amount' twice"),
         ("", b'{"delete": ["\\ud800"]}', "not valid Unicode"),
+        ("", b"[{}, {}]", "id column 'Id' is absent"),
+        ("", rb'{"Id": "001", "\ud800": 1}', "not valid Unicode"),
         ("delete=001&delete=002&delete=003", b"", "no rows"),
     ],
 )
@@ -144,6 +146,12 @@ def test_a_bad_upsert_changes_nothing(sqlite_server, query, body, cause):
     path = f"/v1/datasets/{sqlite_server.upload(SMALL, id_column='Id')}"
     assert cause in refused(sqlite_server.patch(f"{path}?{query}", content=body), 422)
     assert sqlite_server.read(path)["version"] == 1
+
+
+def test_an_upsert_nested_to_any_depth_is_taken_or_refused(sqlite_server):
+    path = f"/v1/datasets/{sqlite_server.upload(SMALL, id_column='Id')}"
+    bodies = (b'{"Id": "001", "Stage": %b%b}' % (b"[" * n, b"]" * n) for n in range(950, 1000))
+    assert {sqlite_server.patch(path, content=body).status_code for body in bodies} <= {200, 422}
 
 
 def test_if_match_refuses_a_stale_change(server):

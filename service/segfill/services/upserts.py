@@ -1,6 +1,5 @@
 """Merges a few changed records into a table, by id."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,15 @@ import polars as pl
 
 from segfill.errors import InvalidError
 from segfill.services.frames import text_column
-from segfill.tables import Limits, Reading, ReadOptions, Table, json_in, read_table
+from segfill.tables import (
+    Limits,
+    Reading,
+    ReadOptions,
+    Table,
+    json_in,
+    read_parsed_json,
+    read_table,
+)
 from segfill.tables.reading import ColumnReading
 from segfill_models.labels import as_text
 from segfill_models.text import nearest_hint
@@ -79,15 +86,15 @@ class Delta:
         limits: Limits,
         like: Reading,
     ) -> Self:
-        given = {}
-        if (values := json_in(body, options, limits)) is not None:
-            records, also_deleted = _changes(values)
-            given, deleted = _keys_given(records, like), [*deleted, *map(str, also_deleted)]
-            body = json.dumps(records).encode() if records else b""
-            options = options.model_copy(update={"charset": None})
-        if not body:
-            return cls(None, {}, list(deleted), [])
-        table, notes = read_table(body, options, limits, like)
+        values = json_in(body, options, limits)
+        records, also_deleted = _changes(values or [])
+        deleted = [*deleted, *map(str, also_deleted)]
+        if records:
+            table, notes = read_parsed_json(records, options, limits, like)
+        elif body and values is None:
+            table, notes = read_table(body, options, limits, like)
+        else:
+            return cls(None, {}, deleted, [])
         for column in table.reading.columns:
             if column.name not in like.by_name:
                 raise InvalidError(
@@ -96,7 +103,7 @@ class Delta:
                 )
             if column != like.by_name[column.name]:
                 raise InvalidError(f"Only PUT can change how column {column.name!r} is read.")
-        return cls(table, given, list(deleted), notes)
+        return cls(table, _keys_given(records, like), deleted, notes)
 
 
 def _spelled(cells: pl.Series, reading: ColumnReading) -> pl.Series:

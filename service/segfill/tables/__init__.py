@@ -8,7 +8,7 @@ A `Table` keeps every cell as it was typed, beside a `Reading` that says what th
 
 from segfill.tables.errors import TableError, TooLarge
 from segfill.tables.filling import filled_table
-from segfill.tables.ingest import read_records, read_table
+from segfill.tables.ingest import read_parsed_json, read_records, read_table
 from segfill.tables.limits import Limits, check_size
 from segfill.tables.options import ColumnType, ReadOptions
 from segfill.tables.reading import Reading
@@ -30,6 +30,7 @@ __all__ = [
     "check_size",
     "filled_table",
     "json_in",
+    "read_parsed_json",
     "read_records",
     "read_table",
     "write_table",

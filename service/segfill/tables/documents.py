@@ -37,9 +37,14 @@ def read_json(text: str, limits: Limits) -> Found:
         if lists:
             records = first[0][lists[0]]
             notes.append(f"Read the records under {quoted(lists[0])}.")
+    found = cells_of(records, limits)
+    return Found(found.cells, notes + found.notes)
+
+
+def cells_of(records: Iterable[Any], limits: Limits) -> Found:
     columns = columns_of(records, limits)
-    names, naming = column_names([column.name for column in columns])
-    return Found(pl.DataFrame(dict(zip(names, columns, strict=True))), notes + naming)
+    names, notes = column_names([column.name for column in columns])
+    return Found(pl.DataFrame(dict(zip(names, columns, strict=True))), notes)
 
 
 def columns_of(records: Iterable[Any], limits: Limits | None = None) -> list[pl.Series]:
@@ -69,6 +74,8 @@ def columns_of(records: Iterable[Any], limits: Limits | None = None) -> list[pl.
         return [_series(name, cells.pop(name)) for name in list(cells)]
     except UnicodeEncodeError as error:
         raise TableError("A value has a \\u escape that is not valid Unicode.") from error
+    except RecursionError as error:
+        raise TableError("A value is nested too deeply.") from error
 
 
 def json_values(text: str) -> Iterator[Any]:

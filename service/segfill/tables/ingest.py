@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from segfill.tables.cells import Found
 from segfill.tables.column import Column
 from segfill.tables.conventions import Conventions
-from segfill.tables.documents import columns_of
+from segfill.tables.documents import cells_of, columns_of
 from segfill.tables.errors import TableError, quoted
 from segfill.tables.guessing import (
     STRAY_SHARE,
@@ -43,7 +44,19 @@ def read_table(
     Columns that are in `like` take its spelling of their name and are read its way, unless the
     options say otherwise. Raises `TableError` for a file that is broken or too large.
     """
-    found = read_cells(source, options, limits)
+    return _interpreted(read_cells(source, options, limits), options, like)
+
+
+def read_parsed_json(
+    records: Sequence[dict[str, Any]], options: ReadOptions, limits: Limits, like: Reading
+) -> tuple[Table, list[str]]:
+    """As `read_table`, for the records that `json_in` found in a file."""
+    return _interpreted(cells_of(records, limits), options, like)
+
+
+def _interpreted(
+    found: Found, options: ReadOptions, like: Reading | None
+) -> tuple[Table, list[str]]:
     cells, notes = found.cells, list(found.notes)
     wanted = _wanted_types(options.types, cells.columns)
     samples = in_parallel(sample_of, cells)
