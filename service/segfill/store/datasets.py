@@ -43,8 +43,9 @@ def _parquet(cells: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -
 
 def _packed(cells: pl.DataFrame) -> list[bytes]:
     """Compressing takes longer than the rest of the writing, so it has to save a quarter."""
-    if len(cells) > 10 * _TRIAL_ROWS:
-        trial = cells.head(_TRIAL_ROWS)
+    is_bulky = len(cells) > 10 * _TRIAL_ROWS and any(t != pl.Categorical for t in cells.dtypes)
+    if is_bulky:
+        trial = cells.slice(len(cells) // 2, _TRIAL_ROWS)
         plain = sum(map(len, _parquet(trial, "uncompressed")))
         if sum(map(len, _parquet(trial, "lz4"))) > 0.75 * plain:
             return _parquet(cells, "uncompressed")

@@ -43,7 +43,7 @@ def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
         inside = filled & (index > header.index) & (index < footer)
         left_out = {
             "title line": filled & (index < header.index),
-            "line of units": (index == header.index + 1) & is_units_line(grid, header),
+            "line of units": index == (header.index + 1 if is_units_line(grid, header) else -1),
             "repeated header": inside & _repeated_headers(grid, header),
             "comment line": inside & _comments(grid, header),
             "footer line": filled & (index >= footer),
@@ -62,6 +62,8 @@ def _with_blank_records(grid: Grid, header: Line, data: Booleans) -> tuple[Boole
 
     It could if no column, not even an id, is filled in every other row.
     """
+    if not grid.leading.has_nulls():
+        return data, []
     empty = grid.leading.is_null().to_numpy().copy()
     empty[: header.index] = empty[len(data) - data[::-1].argmax() :] = False
     if not empty.any():
