@@ -135,7 +135,7 @@ def test_a_fit_whose_process_keeps_dying_fails_and_the_next_one_runs(api):
 
 @pytest.mark.parametrize(
     ("limit", "reason"),
-    [({"fit_seconds": 0.1}, "time limit"), ({"fit_memory": "1MB"}, "memory limit")],
+    [({"fit_seconds": 0.1}, "time limit"), ({"fit_memory": "1KB"}, "memory limit")],
 )
 def test_a_fit_past_a_limit_fails_with_that_reason(api, limit, reason):
     with api.worker(**limit) as worker:
@@ -178,6 +178,17 @@ def test_stopping_hands_the_fit_back_and_leaves_no_process(storage, number):
     # With so slow a heartbeat, only a job that was handed back can start in time.
     with serve(**storage, heartbeat_seconds=600) as second:
         assert_stored_once(second, fit_id)
+
+
+def test_a_worker_is_not_restarted_while_the_api_finishes_stopping():
+    head = b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"
+    with serve() as server, socket.create_connection(("127.0.0.1", server.base_url.port)) as slow:
+        assert_stored_once(server, submit(server))
+        slow.sendall(head)  # The API waits three seconds for the rest.
+        assert server.is_ready()
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(20) == 0
+        assert "restarting a worker" not in server.log.read_text()
 
 
 def test_an_api_killed_mid_upload_keeps_nothing_of_it_and_loses_nothing_else(storage):

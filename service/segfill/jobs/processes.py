@@ -10,6 +10,7 @@ from multiprocessing.process import BaseProcess
 log = logging.getLogger(__name__)
 
 SPAWN = multiprocessing.get_context("spawn")  # JAX and Polars run threads, so never fork.
+_SECONDS_TO_STOP = 8
 
 
 def when_orphaned(act: Callable[[], object]) -> None:
@@ -36,6 +37,9 @@ def supervised(count: int, target: Callable[..., object], *args: object) -> Iter
         while not leaving.wait(2):
             for i, process in enumerate(processes):
                 if not process.is_alive():
+                    # A clean exit follows a signal, which the whole group may have been sent.
+                    if process.exitcode == 0 and leaving.wait(_SECONDS_TO_STOP):
+                        return
                     log.warning("restarting a worker", extra={"exit_code": process.exitcode})
                     processes[i] = start()
 
@@ -50,5 +54,5 @@ def supervised(count: int, target: Callable[..., object], *args: object) -> Iter
         for process in processes:
             process.terminate()
         for process in processes:
-            process.join(8)
+            process.join(_SECONDS_TO_STOP)
             process.kill()
