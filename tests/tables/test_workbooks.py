@@ -106,11 +106,12 @@ def test_a_workbook_cut_short_is_refused():
         read_table(workbook({"Deals": [["a"], [1]]})[:900])
 
 
-def with_error_for_seven(rows, error):
+def with_error_for_seven(rows, error, gap=b" "):
     original, file = zipfile.ZipFile(io.BytesIO(workbook({"A": rows}))), io.BytesIO()
     with zipfile.ZipFile(file, "w") as changed:
         for name in original.namelist():
-            changed.writestr(name, original.read(name).replace(b"><v>7<", b' t="e">%b<' % error))
+            cell = b'%bt="e">%b<' % (gap, error)
+            changed.writestr(name, original.read(name).replace(b"><v>7<", cell))
     return file.getvalue()
 
 
@@ -121,6 +122,11 @@ def test_newer_errors_are_missing_too(error):
     table, notes = read_table(with_error_for_seven([["a", "b"], [1, 7], [2, 3]], error))
     assert table.frame().rows() == [(1, None), (2, 3)]
     assert "1 error cell" in notes[0]
+
+
+def test_an_error_cell_is_noted_however_its_tag_is_spaced():
+    content = with_error_for_seven([["a", "b"], [1, 7], [2, 3]], b"<v>#N/A", gap=b"\n")
+    assert "1 error cell" in read_table(content)[1][0]
 
 
 def test_a_workbook_that_cannot_be_opened_gives_no_cell_away():

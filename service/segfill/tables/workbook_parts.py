@@ -12,7 +12,7 @@ from segfill.tables.errors import TableError, TooLarge, counted
 from segfill.tables.limits import Limits
 
 _FILLED_CELL = r'^[A-Z]{1,3}[0-9]{1,10}"[^<>/]*>'
-_ERROR_CELL = b' t="e"'
+_ERROR_CELL = re.compile(rb't="e"(?<=\bt="e")')  # A pattern that starts with a literal is quick.
 _NEWER_ERROR = re.compile(
     rb'(t="e"[^<>]{0,200}>\s*(?:<f[^<>]*>(?:[^<]*</f>)?\s*)?<v>)'
     rb"#(?!N/A<|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)[^<]*"
@@ -40,7 +40,7 @@ def _inspect(archive: zipfile.ZipFile, part: zipfile.ZipInfo, limits: Limits) ->
         if "worksheets/" in part.filename:
             last_row, last_column = _reach(chunk)
             rows, columns = max(rows, last_row), max(columns, last_column)
-            errors += chunk.count(_ERROR_CELL)
+            errors += len(_ERROR_CELL.findall(chunk))
     # A sheet is loaded as a full rectangle, however little of it is filled.
     if rows * columns * _BYTES_PER_CELL > limits.upload_bytes:
         raise TooLarge(
