@@ -23,6 +23,12 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
+def first_repeat(ids: pl.Series) -> tuple[int | None, int] | None:
+    """The first two rows that share an id, if any do. Blanks are not ids."""
+    repeats = (ids.is_not_null() & ~ids.is_first_distinct()).arg_true()
+    return (ids.index_of(ids[repeats[0]]), repeats[0]) if len(repeats) else None
+
+
 def _added_columns(label: str, suffixes: str, columns: Sequence[str]) -> list[str]:
     pattern = re.compile(rf"{re.escape(fold(label))}_({suffixes})(_\d+)?")
     return [column for column in columns if pattern.fullmatch(fold(column))]

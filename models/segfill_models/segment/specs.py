@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from segfill_models.base import BaseSpec
 from segfill_models.errors import SpecError
-from segfill_models.labels import LabelRule, source_columns
+from segfill_models.labels import LabelRule, first_repeat, source_columns
 from segfill_models.records import Record
 
 Assumption = Literal["at_random", "by_segment"]
@@ -74,11 +74,9 @@ class LabelSpec(BaseSpec):
 
 
 def _check_ids(ids: pl.Series) -> None:
-    repeats = (ids.is_not_null() & ~ids.is_first_distinct()).arg_true()
-    if len(repeats):
-        row = repeats[0]
+    if rows := first_repeat(ids):
         raise SpecError(
-            f"Column {ids.name!r} has the same id in rows {ids.index_of(ids[row])} and {row}. "
+            f"Column {ids.name!r} has the same id in rows {rows[0]} and {rows[1]}. "
             "Ids must be unique.",
             "id_column",
         )

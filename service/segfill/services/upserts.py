@@ -19,7 +19,7 @@ from segfill.tables import (
     read_table,
 )
 from segfill.tables.reading import ColumnReading
-from segfill_models.labels import as_text
+from segfill_models.labels import as_text, first_repeat
 from segfill_models.text import nearest_hint
 
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -33,9 +33,9 @@ def unique_ids(table: Table, id_column: str) -> pl.Series:
     ids = text_column(table, id_column)
     if (blank := ids.is_null().arg_true()).len():
         raise InvalidError(f"Row {blank[0]} has no id in column {id_column!r}.")
-    if (repeats := (~ids.is_first_distinct()).arg_true()).len():
+    if rows := first_repeat(ids):
         raise InvalidError(
-            f"Rows {ids.index_of(ids[repeats[0]])} and {repeats[0]} have the same id in column "
+            f"Rows {rows[0]} and {rows[1]} have the same id in column "
             f"{id_column!r}. Ids must be unique."
         )
     return ids

@@ -43,7 +43,12 @@ def _fill(values: pl.Series, cells: pl.Series, convert: Conversion) -> pl.Series
     return values.clone().scatter(rows, convert(cells.gather(rows)))
 
 
-def shapes(cells: pl.Series) -> pl.Series:
+def one_of_each_shape(cells: pl.Series) -> pl.Series:
+    """The first cell with each arrangement of digits and other characters."""
+    return cells if cells.is_empty() else cells.filter(_shapes(cells).is_first_distinct())
+
+
+def _shapes(cells: pl.Series) -> pl.Series:
     """Each cell with ones for digits, but for a leading zero, which no thousands follow."""
     ones = cells.str.replace_many(list("023456789"), ["1"])
     leading_zero = cells.str.contains(r"^[^0-9]*0")
@@ -59,7 +64,7 @@ def amounts(cells: pl.Series, rule: Rule, decimal: DecimalMark) -> pl.Series:
         bare = text.str.replace_all(rf"[^\p{{N}}{decimal}]", "")
         return bare.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
 
-    shape = shapes(cells)
+    shape = _shapes(cells)
     kinds = shape.unique()
     signs = _each(kinds, rule, pl.Float64()) / digits(kinds)
     signs = signs.set(signs.abs() != 1, None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from segfill.tables.bulk import shapes
+from segfill.tables.bulk import one_of_each_shape
 from segfill.tables.column import Column
 from segfill.tables.conventions import Conventions, decimal_vote, order_vote
 from segfill.tables.dates import is_date
@@ -140,7 +140,7 @@ def _quantity_reading(
     if cells.dtype == pl.String and kind == "number":
         vote = decimal_vote(sample)
         mark, remark = conventions.decimal(
-            vote if vote.winner else decimal_vote(_one_of_each_shape(cells)), cells
+            vote if vote.winner else decimal_vote(one_of_each_shape(_marked(cells))), cells
         )
     elif cells.dtype == pl.String:
         order = order_vote(sample)
@@ -160,10 +160,9 @@ def _one_of_each_day(cells: pl.Series) -> pl.Series:
     return days.filter(days.str.head(10).is_first_distinct())
 
 
-def _one_of_each_shape(cells: pl.Series) -> pl.Series:
-    """One cell for each arrangement of digits and marks, leaving out whole numbers."""
-    marked = cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
-    return marked if marked.is_empty() else marked.filter(shapes(marked).is_first_distinct())
+def _marked(cells: pl.Series) -> pl.Series:
+    """The cells that are not plain whole numbers, which tell nothing of the decimal mark."""
+    return cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
 
 
 def _read_words(

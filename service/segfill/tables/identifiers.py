@@ -52,9 +52,9 @@ def are_codes(column: Column, values: pl.Series) -> bool:
         return True
     if cells.dtype.is_integer() and most >= 1e15:
         return True
-    one_width = least >= 1000 and len(f"{least:.0f}") == len(f"{most:.0f}")
     if not _SERIAL_NAME.search(words):
         return False
+    one_width = least >= 1000 and len(f"{least:.0f}") == len(f"{most:.0f}")
     return one_width or column.spread(values).drop_nulls().is_unique().all()
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from segfill.tables.bulk import shapes
+from segfill.tables.bulk import one_of_each_shape
 from segfill.tables.column import Column
 from segfill.tables.errors import TableError
 from segfill.tables.numbers import parse_amount
@@ -104,7 +104,7 @@ class Table:
         spellings = self._column(reading.name).spellings
         spelled = spellings.filter(spellings.cast(pl.Float64, strict=False).is_null()).drop_nulls()
         # Cells that differ only in their digits have the same currency.
-        examples = spelled.filter(shapes(spelled).is_first_distinct())
+        examples = one_of_each_shape(spelled)
         first_in: dict[str, str] = {}
         for cell in examples:
             if (amount := parse_amount(cell, reading.decimal)) and amount.unit:
