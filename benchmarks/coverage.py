@@ -10,8 +10,8 @@ import polars as pl
 import segfill_models
 from benchmarks.measuring import print_table
 from segfill_models.segment.model import SegmentModel
-from segfill_models.segment.reports import TotalsQuery
-from segfill_models.segment.specs import Assumption
+from segfill_models.segment.schemas import TotalsQuery
+from segfill_models.segment.spec import Assumption
 
 SEGMENTS = ["A", "B", "C"]
 SIGNALS = {"strong": 1.5, "weak": 0.25}  # Between neighbouring segments, in standard deviations.

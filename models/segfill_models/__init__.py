@@ -13,7 +13,7 @@ from segfill_models.specs import Spec, parse_spec
 
 def warm_up() -> None:
     """Imports JAX and NumPyro now, so that the first fit does not wait for them."""
-    importlib.import_module("segfill_models.segment.regression.fitting")
+    importlib.import_module("segfill_models.segment.regression.fit")
 
 
 __all__ = [

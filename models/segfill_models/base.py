@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import ConfigDict
 
+from segfill_models.columns.spelling import find_column
 from segfill_models.records import Record
-from segfill_models.text import find_column
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]

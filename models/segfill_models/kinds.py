@@ -8,12 +8,12 @@ import polars as pl
 from pydantic import Field, TypeAdapter
 
 from segfill_models.base import BaseSpec, Progress
+from segfill_models.fiml.contingency.model import TableModel, TableSummary
 from segfill_models.fiml.lifetime.model import LifetimeModel, LifetimeSummary
 from segfill_models.fiml.normal.model import NormalModel, NormalSummary
-from segfill_models.fiml.table.model import TableModel, TableSummary
 from segfill_models.records import pack, unpack
 from segfill_models.segment.model import SegmentModel
-from segfill_models.segment.reports import SegmentSummary
+from segfill_models.segment.schemas import SegmentSummary
 from segfill_models.specs import Spec, parse_spec
 from segfill_models.threads import one_blas_thread
 
@@ -22,11 +22,11 @@ AnySummary = SegmentSummary | LifetimeSummary | NormalSummary | TableSummary
 
 # Named rather than imported, because the fitting halves are slow to load, and some load JAX.
 FITTERS = {
-    "segment": "segfill_models.segment.pool.fitting:fit",
-    "segment_regression": "segfill_models.segment.regression.fitting:fit",
-    "lifetime": "segfill_models.fiml.lifetime.fitting:fit",
-    "normal": "segfill_models.fiml.normal.fitting:fit",
-    "table": "segfill_models.fiml.table.fitting:fit",
+    "segment": "segfill_models.segment.stacking.fit:fit",
+    "segment_regression": "segfill_models.segment.regression.fit:fit",
+    "lifetime": "segfill_models.fiml.lifetime.fit:fit",
+    "normal": "segfill_models.fiml.normal.fit:fit",
+    "table": "segfill_models.fiml.contingency.fit:fit",
 }
 _MODEL: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="family")])
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from segfill_models.base import BaseSpec
+from segfill_models.fiml.contingency.spec import TableSpec
 from segfill_models.fiml.lifetime.spec import LifetimeSpec
 from segfill_models.fiml.normal.spec import NormalSpec
-from segfill_models.fiml.table.spec import TableSpec
-from segfill_models.segment.specs import RegressionSpec, SegmentSpec
+from segfill_models.segment.spec import RegressionSpec, SegmentSpec
 
 Spec = Annotated[
     SegmentSpec | RegressionSpec | LifetimeSpec | NormalSpec | TableSpec,

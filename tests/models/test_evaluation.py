@@ -8,12 +8,12 @@ from sklearn import metrics
 from tests.models.support import POOL, REGRESSION, labelled, shifted
 
 from segfill_models import SpecError, fit
+from segfill_models.columns.labels import LabelRule
 from segfill_models.inference.importance import pareto_k
-from segfill_models.labels import LabelRule
-from segfill_models.segment.propensity import area_under_curve
-from segfill_models.segment.reports import FillOptions
-from segfill_models.segment.scores import sampled_f1, score
-from segfill_models.segment.trade_off import wilson_lower
+from segfill_models.segment.estimation.propensity import area_under_curve
+from segfill_models.segment.evaluation.scores import sampled_f1, score
+from segfill_models.segment.evaluation.trade_off import wilson_lower
+from segfill_models.segment.schemas import FillOptions
 
 
 def guesses(seed, rows, segments):

@@ -7,7 +7,7 @@ from benchmarks.coverage import SIGNALS, SPECS, coverage, simulate
 from tests.models.support import POOL, REGRESSION, blanks, labelled, parameters, shifted
 
 from segfill_models import SpecError, fit, load, save
-from segfill_models.segment.reports import FillOptions, TotalsQuery
+from segfill_models.segment.schemas import FillOptions, TotalsQuery
 
 
 @pytest.mark.parametrize("assumption", ["at_random", "by_segment"])

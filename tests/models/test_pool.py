@@ -17,7 +17,7 @@ from tests.models.support import (
 )
 
 from segfill_models import fit, load, save
-from segfill_models.segment.reports import TotalsQuery
+from segfill_models.segment.schemas import TotalsQuery
 
 ROWS = 1500
 

@@ -22,7 +22,7 @@ from tests.models.support import (
 
 from segfill_models import fit
 from segfill_models.inference.runtime import configure
-from segfill_models.segment.regression import fitting
+from segfill_models.segment.regression import fit as fitting
 
 configure()
 

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from segfill.api.downloads import download
-from segfill.api.probabilities import _as_file, _ranked
-from segfill.services.results import Loaded
+from segfill.api.routes.probabilities import _as_file, _ranked
+from segfill.services.fitting.results import LoadedFit
 from segfill_models.segment.predictions import Predictions
 
 
@@ -26,7 +26,7 @@ def test_the_top_of_many_segments_needs_no_copy_of_all_probabilities(monkeypatch
     scored = Predictions(list(map(str, range(500))), np.arange(5_000), None, chances)
     monkeypatch.delattr(Predictions, "to_frame")
     tracemalloc.start()
-    _as_file(Loaded("fit", None, None), scored, 2, "csv")
+    _as_file(LoadedFit("fit", None, None), scored, 2, "csv")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < chances.nbytes

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from segfill.services import promotion
-from segfill.services.review import Skill, compare
+from segfill.services.named_models import promotion
+from segfill.services.named_models.review import Skill, compare
 from segfill.store.schema import Fit, NamedModel
-from segfill_models.segment.changes import drifted_columns, stability_index
+from segfill_models.segment.evaluation.changes import drifted_columns, stability_index
 
 
 def skill(estimate, se=0.01, labelled=1000):

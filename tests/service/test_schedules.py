@@ -4,7 +4,7 @@ import pytest
 from benchmarks.server import serve, until
 from tests.service.support import SPEC, Model, csv, deals, refused, spawned_by, sql
 
-from segfill.services.schedules import Schedule
+from segfill.services.named_models.schedules import Schedule
 
 EVERY_SECOND = {"cron": "* * * * * *"}
 

@@ -11,9 +11,10 @@ from benchmarks.server import SEGFILL, environment, running, until
 from tests.service.support import SPEC, csv, deals, run_cli, sql
 
 from segfill.errors import Problem
-from segfill.services import attempts, datasets, fits
-from segfill.services.backend import Backend
-from segfill.services.review import Quality
+from segfill.services.context import Context
+from segfill.services.data import datasets
+from segfill.services.fitting import attempts, fits
+from segfill.services.named_models.review import Quality
 from segfill.settings import Settings
 from segfill.store import chunks, results
 from segfill.store.datasets import read_table
@@ -24,24 +25,24 @@ from segfill_models import parse_spec
 
 
 @pytest.fixture
-def backend(storage):
-    backend = Backend(Settings(**storage))
-    migrate(backend.database)
-    yield backend
-    backend.database.engine.dispose()
+def context(storage):
+    context = Context(Settings(**storage))
+    migrate(context.database)
+    yield context
+    context.database.engine.dispose()
 
 
 @pytest.fixture
-def fit_id(backend):
-    version = datasets.create(backend, datasets.Incoming(csv(deals())))
-    return fits.submit(backend, version.dataset_id, parse_spec(SPEC), None).id
+def fit_id(context):
+    version = datasets.create(context, datasets.Incoming(csv(deals())))
+    return fits.submit(context, version.dataset_id, parse_spec(SPEC), None).id
 
 
-def test_the_migrations_give_the_schema(backend):
+def test_the_migrations_give_the_schema(context):
     def is_ours(name, kind, _parents):
         return kind != "table" or name in Base.metadata.tables
 
-    with backend.database.engine.connect() as connection:
+    with context.database.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"include_name": is_ours})
         assert compare_metadata(context, Base.metadata) == []
 
@@ -54,7 +55,7 @@ def test_processes_that_start_at_once_migrate_safely(storage, tmp_path):
     assert sql(storage, "SELECT count(*) FROM api_keys") == [(3,)]
 
 
-def test_a_worker_refuses_a_database_newer_than_its_code(backend, storage, tmp_path):
+def test_a_worker_refuses_a_database_newer_than_its_code(context, storage, tmp_path):
     variables = environment(storage | {"heartbeat_seconds": 0.1})
     with running([SEGFILL, "worker"], variables, tmp_path / "log") as at_work:
         until(lambda: sql(storage, "SELECT 1 FROM heartbeats"))
@@ -65,8 +66,8 @@ def test_a_worker_refuses_a_database_newer_than_its_code(backend, storage, tmp_p
     assert "newer than this version" in starting.stderr
 
 
-def test_only_the_latest_attempt_can_finish_a_fit(backend, storage, fit_id):
-    database, quality = backend.database, Quality(converged=True)
+def test_only_the_latest_attempt_can_finish_a_fit(context, storage, fit_id):
+    database, quality = context.database, Quality(converged=True)
     stale, fresh = attempts.begin(database, fit_id), attempts.begin(database, fit_id)
     for attempt, summary in [(stale, "stale"), (fresh, "fresh"), (fresh, "repeat")]:
         attempts.succeed(
@@ -79,23 +80,23 @@ def test_only_the_latest_attempt_can_finish_a_fit(backend, storage, fit_id):
         assert results.read_report(session, fit_id, "summary") == "fresh"
 
 
-def test_a_file_larger_than_a_chunk_comes_back_whole(backend, storage, fit_id):
+def test_a_file_larger_than_a_chunk_comes_back_whole(context, storage, fit_id):
     content = bytes(range(251)) * 5_000
-    with backend.database.write() as session:
+    with context.database.write() as session:
         chunks.put(session, ModelChunk, chunks.cut(content), fit_id=fit_id)
         assert chunks.get(session, ModelChunk, fit_id=fit_id) == content
     assert sql(storage, "SELECT count(*) FROM model_chunks") == [(2,)]
 
 
 @pytest.mark.parametrize("compresses", [True, False])
-def test_a_long_table_comes_back_as_typed(backend, compresses):
+def test_a_long_table_comes_back_as_typed(context, compresses):
     rng = np.random.default_rng(0)
     rows = 120_000
     numbers = np.arange(rows) if compresses else rng.normal(size=rows)
     segments = pl.Series(["SMB", "smb ", "007", None]).gather(rng.integers(4, size=rows))
     cells = pl.DataFrame({"amount": numbers, "segment": segments}).cast(pl.String)
-    version = datasets.create(backend, datasets.Incoming(cells.write_csv().encode()))
-    with backend.database.read() as session:
+    version = datasets.create(context, datasets.Incoming(cells.write_csv().encode()))
+    with context.database.read() as session:
         stored = read_table(session, version).cells
     assert stored.schema == cells.schema
     assert stored.equals(cells)

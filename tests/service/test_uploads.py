@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tests.service.support import csv, deals
+from tests.service.tables.test_properties import PIECES, STARTS
 from tests.service.test_results import fitted
-from tests.tables.test_properties import PIECES, STARTS
 
 bodies = st.builds(bytes.__add__, st.sampled_from(STARTS), st.binary()) | st.lists(
     st.sampled_from([*PIECES, "Id", "Amount,Seats,Region\n"]), max_size=30

@@ -4,7 +4,7 @@ from benchmarks.server import serve, until
 from tests.service.support import SPEC, Model, receiver, refused, sql
 
 from segfill.errors import InvalidError
-from segfill.services.webhooks import check_allowed
+from segfill.services.named_models.webhooks import check_allowed
 from segfill.settings import Settings
 
 

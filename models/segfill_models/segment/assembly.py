@@ -4,16 +4,21 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Parameter
-from segfill_models.labels import Labels, as_text
-from segfill_models.segment.estimation import Uncertain, imputed_counts, missing_rates, shares
-from segfill_models.segment.evaluation import evaluate
-from segfill_models.segment.held_out import HeldOut
-from segfill_models.segment.inputs import Encoded, Keys
+from segfill_models.columns.encoding import Encoded, Keys
+from segfill_models.columns.labels import Labels, as_text
+from segfill_models.segment.estimation.estimator import (
+    Uncertain,
+    imputed_counts,
+    missing_rates,
+    shares,
+)
+from segfill_models.segment.estimation.scored_table import ScoredTable, group_numbers
+from segfill_models.segment.evaluation.assessment import evaluate
+from segfill_models.segment.evaluation.held_out import HeldOut
 from segfill_models.segment.model import Scorer, SegmentModel, predictions
-from segfill_models.segment.reports import SegmentSummary
+from segfill_models.segment.schemas import SegmentSummary
 from segfill_models.segment.scorer import Findings, floored
-from segfill_models.segment.specs import RegressionSpec, SegmentSpec
-from segfill_models.segment.survey import Survey, group_numbers
+from segfill_models.segment.spec import RegressionSpec, SegmentSpec
 
 _STORED_ODDS = 100
 
@@ -23,15 +28,17 @@ def _by_segment(name: str, segments: list[str], found: Uncertain) -> list[Parame
     return [Parameter(name=f"{name}[{segment}]", sd=sd, **dict(e)) for segment, e, sd in rows]
 
 
-def _notes(frame: pl.DataFrame, spec: SegmentSpec | RegressionSpec, survey: Survey) -> list[str]:
-    notes, labelled = [], int(survey.labels.counts.sum())
+def _notes(
+    frame: pl.DataFrame, spec: SegmentSpec | RegressionSpec, table: ScoredTable
+) -> list[str]:
+    notes, labelled = [], int(table.labels.counts.sum())
     if placeholders := spec.label_rule.placeholders_in(frame):
         listed = ", ".join(map(repr, placeholders))
         notes.append(f"Counted as missing labels: {listed}. List any real one in keep_labels.")
     if guesses := spec.label_rule.guesses_in(frame).sum():
         notes.append(f"{guesses:,} labels marked as imputed were counted as missing.")
-    if len(survey.held) < labelled:
-        notes.append(f"Held-out scores use {len(survey.held):,} of {labelled:,} labelled rows.")
+    if len(table.held) < labelled:
+        notes.append(f"Held-out scores use {len(table.held):,} of {labelled:,} labelled rows.")
     return notes
 
 
@@ -46,7 +53,7 @@ def assemble(
 ) -> SegmentModel:
     unlabelled = np.flatnonzero(~labels.known)
     gaps = encoded[unlabelled]
-    survey = Survey(
+    table = ScoredTable(
         scorer=scorer,
         encoded=encoded,
         keys=keys,
@@ -58,18 +65,18 @@ def assemble(
         held_probabilities=floored(findings.held_out_probabilities.astype(np.float32)),
         seed=spec.seed,
     )
-    counts = imputed_counts(survey, spec.missingness)
-    parameters = findings.parameters + _by_segment("share", labels.segments, shares(counts, survey))
+    counts = imputed_counts(table, spec.missingness)
+    parameters = findings.parameters + _by_segment("share", labels.segments, shares(counts, table))
     odds = None
     if spec.missingness == "by_segment":
-        parameters += _by_segment("missing_rate", labels.segments, missing_rates(counts, survey))
-        odds = np.vstack([survey.odds.mean(axis=0), survey.odds[:_STORED_ODDS]])
+        parameters += _by_segment("missing_rate", labels.segments, missing_rates(counts, table))
+        odds = np.vstack([table.odds.mean(axis=0), table.odds[:_STORED_ODDS]])
     imputed = predictions(
         frame,
         spec,
         labels.segments,
         unlabelled,
-        survey.probabilities,
+        table.probabilities,
         odds,
         scorer.inputs.unseen(gaps),
     )
@@ -79,7 +86,7 @@ def assemble(
             parameters=parameters,
             log_likelihood=findings.log_likelihood,
             diagnostics=findings.diagnostics,
-            notes=_notes(frame, spec, survey) + findings.notes,
+            notes=_notes(frame, spec, table) + findings.notes,
             rows=len(frame),
             labelled=len(frame) - len(unlabelled),
             unlabelled=len(unlabelled),
@@ -88,16 +95,16 @@ def assemble(
             left_out=findings.left_out,
             group=scorer.group and scorer.group.name,
         ),
-        evaluation=evaluate(frame, spec, survey, imputed),
+        evaluation=evaluate(frame, spec, table, imputed),
         scorer=scorer,
         held_out=HeldOut(
-            keys=keys[survey.held],
+            keys=keys[table.held],
             ids=None
             if spec.id_column is None
-            else as_text(frame[spec.id_column])[survey.held].to_list(),
-            codes=survey.held_codes,
-            probabilities=survey.held_probabilities,
-            complete=len(survey.held) == labels.counts.sum(),
+            else as_text(frame[spec.id_column])[table.held].to_list(),
+            codes=table.held_codes,
+            probabilities=table.held_probabilities,
+            complete=len(table.held) == labels.counts.sum(),
         ),
         odds=odds,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segfill_models.base import Floats, Integers
-from segfill_models.segment.inputs import Encoded
+from segfill_models.columns.encoding import Encoded
 
 BLANK = 0
 

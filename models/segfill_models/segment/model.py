@@ -8,15 +8,20 @@ import polars as pl
 from pydantic import Field, PrivateAttr
 
 from segfill_models.base import Filling, Fitted, Floats, Integers
+from segfill_models.columns.labels import MISSING, as_text
 from segfill_models.errors import SpecError
-from segfill_models.labels import MISSING, as_text
 from segfill_models.records import Array
-from segfill_models.segment.held_out import HeldOut
-from segfill_models.segment.missingness import describe_missingness
-from segfill_models.segment.pool.scorer import PoolScorer
+from segfill_models.segment.estimation.missingness import describe_missingness
+from segfill_models.segment.estimation.scored_table import ScoredTable, group_numbers
+from segfill_models.segment.estimation.tilt import tilted
+from segfill_models.segment.estimation.totals import add_up
+from segfill_models.segment.evaluation.held_out import HeldOut
+from segfill_models.segment.evaluation.scores import sampled_f1
+from segfill_models.segment.evaluation.trade_off import lowest_threshold
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.regression.forward import RegressionScorer
-from segfill_models.segment.reports import (
+from segfill_models.segment.sampling import draw_labels
+from segfill_models.segment.schemas import (
     Evaluation,
     FillOptions,
     MissingnessReport,
@@ -24,14 +29,9 @@ from segfill_models.segment.reports import (
     Totals,
     TotalsQuery,
 )
-from segfill_models.segment.sampling import draw_labels
 from segfill_models.segment.scorer import floored
-from segfill_models.segment.scores import sampled_f1
-from segfill_models.segment.specs import LabelSpec, RegressionSpec, SegmentSpec
-from segfill_models.segment.survey import Survey, group_numbers
-from segfill_models.segment.tilt import tilted
-from segfill_models.segment.totals import add_up
-from segfill_models.segment.trade_off import lowest_threshold
+from segfill_models.segment.spec import LabelSpec, RegressionSpec, SegmentSpec
+from segfill_models.segment.stacking.scorer import PoolScorer
 
 Scorer = Annotated[PoolScorer | RegressionScorer, Field(discriminator="kind")]
 
@@ -155,14 +155,14 @@ class SegmentModel(Fitted):
         labels = pl.Series([*imputed.segments, None]).gather(np.where(sure, chosen, -1))
         return Filling(pl.DataFrame(added), {column: (imputed.rows, labels)})
 
-    def _survey(self, frame: pl.DataFrame, imputed: Predictions) -> Survey:
+    def _scored_table(self, frame: pl.DataFrame, imputed: Predictions) -> ScoredTable:
         labels = self.spec.label_rule.recode(frame, self.summary.segments)
         encoded = self.scorer.inputs.encode(frame)
         keys = encoded.keys(labels.codes, self.spec.seed)
         ids = _ids(frame, self.spec)
         held, held_probabilities = self.held_out.find(self.scorer, encoded, keys, ids, labels.codes)
         found, group = imputed.probabilities, self.scorer.group
-        return Survey(
+        return ScoredTable(
             scorer=self.scorer,
             encoded=encoded,
             keys=keys,
@@ -179,13 +179,15 @@ class SegmentModel(Fitted):
         self, frame: pl.DataFrame, query: TotalsQuery, imputed: Predictions | None = None
     ) -> Totals:
         imputed = imputed or self.impute(frame)
-        return add_up(frame, query, self._survey(frame, imputed), imputed, self.spec.missingness)
+        return add_up(
+            frame, query, self._scored_table(frame, imputed), imputed, self.spec.missingness
+        )
 
     def missingness(
         self, frame: pl.DataFrame, imputed: Predictions | None = None
     ) -> MissingnessReport:
-        survey = self._survey(frame, imputed or self.impute(frame))
-        return describe_missingness(survey, self.spec.missingness)
+        table = self._scored_table(frame, imputed or self.impute(frame))
+        return describe_missingness(table, self.spec.missingness)
 
     def densities(self) -> Densities:
         held, rng = self.held_out, np.random.default_rng(self.spec.seed)

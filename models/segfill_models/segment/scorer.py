@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from segfill_models.base import Diagnostics, Floats, Integers, Parameter
+from segfill_models.columns.encoding import CategoryInput, Encoded, Inputs
 from segfill_models.records import Record
-from segfill_models.segment.inputs import CategoryInput, Encoded, Inputs
-from segfill_models.segment.reports import LeftOut
+from segfill_models.segment.schemas import LeftOut
 from segfill_models.threads import in_parallel
 
 ByDraw = Callable[[int | None], Floats]

@@ -7,21 +7,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from segfill import web
-from segfill.api import (
-    datasets,
-    errors,
-    fits,
-    models,
-    operations,
-    probabilities,
-    results,
-    selection,
-)
+from segfill.api import errors
 from segfill.api.gate import Gate
 from segfill.api.metrics import Metrics
+from segfill.api.routes import datasets, fits, models, operations, probabilities, results, selection
 from segfill.api.waiting import Waiter
 from segfill.services.access import Keyring
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 
 _DESCRIPTION = """\
 Upload a table, queue a fit, and get back each unlabelled record's segment probabilities, with a \
@@ -85,8 +77,8 @@ def bare_app() -> FastAPI:
     return app
 
 
-def create_app(backend: Backend, keyring: Keyring) -> FastAPI:
-    app, metrics = bare_app(), Metrics(backend)
-    app.state.backend, app.state.metrics, app.state.waiter = backend, metrics, Waiter(backend)
-    app.add_middleware(Gate, keyring, metrics, backend.settings.limits.upload_bytes)
+def create_app(context: Context, keyring: Keyring) -> FastAPI:
+    app, metrics = bare_app(), Metrics(context)
+    app.state.context, app.state.metrics, app.state.waiter = context, metrics, Waiter(context)
+    app.add_middleware(Gate, keyring, metrics, context.settings.limits.upload_bytes)
     return app

@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.store import fits, heartbeats
 from segfill.store.schema import Status, now
 
@@ -30,16 +30,16 @@ def _recent_fits(durations: list[tuple[str, str, float]]) -> Metric:
 
 
 class _QueueCollector(Collector):
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, context: Context) -> None:
+        self._context = context
 
     def collect(self) -> Iterator[Metric]:
         up = "segfill_database_up", "Whether the database answers."
         try:
-            with self._backend.database.read() as session:
+            with self._context.database.read() as session:
                 queued, oldest = fits.backlog(session, Status.QUEUED)
                 running, _ = fits.backlog(session, Status.RUNNING)
-                workers = heartbeats.count_live(session, self._backend.settings.dead_after_seconds)
+                workers = heartbeats.count_live(session, self._context.settings.dead_after_seconds)
                 durations = fits.durations(session, now() - timedelta(hours=1))
         except SQLAlchemyError:
             yield GaugeMetricFamily(*up, 0)
@@ -54,9 +54,9 @@ class _QueueCollector(Collector):
 
 
 class Metrics:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, context: Context) -> None:
         self.registry = registry = CollectorRegistry()
-        registry.register(_QueueCollector(backend))
+        registry.register(_QueueCollector(context))
         ProcessCollector(registry=registry)
         self._requests = Counter(
             "segfill_requests", "Requests served.", ["method", "route", "status"], registry=registry

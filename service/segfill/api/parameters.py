@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Path, Request
 
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.store.idempotency import Retry
 
 DatasetId = Annotated[str, Path(description="The dataset's id.")]
@@ -19,9 +19,9 @@ ModelName = Annotated[
 ]
 
 
-async def _backend(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
-    return backend
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
 
 
 async def _retry(
@@ -37,5 +37,5 @@ async def _retry(
     return Retry.of(request.scope["client_identity"].id, idempotency_key.strip('"'), asked)
 
 
-BackendDep = Annotated[Backend, Depends(_backend)]
+ContextDep = Annotated[Context, Depends(_context)]
 RetryDep = Annotated[Retry | None, Depends(_retry)]

@@ -5,9 +5,9 @@ from datetime import datetime
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, computed_field
 
 from segfill.errors import Problem
-from segfill.services.review import Quality, Review
-from segfill.services.schedules import Schedule
-from segfill.services.webhooks import Delivery, Webhook
+from segfill.services.named_models.review import Quality, Review
+from segfill.services.named_models.schedules import Schedule
+from segfill.services.named_models.webhooks import Delivery, Webhook
 from segfill.store.schema import Status, now
 from segfill.tables import ColumnInfo
 from segfill_models import Spec

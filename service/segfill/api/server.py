@@ -8,7 +8,7 @@ import uvicorn
 from segfill.api.app import create_app
 from segfill.errors import StartupError
 from segfill.services.access import Keyring
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.settings import Settings
 from segfill.store.migrate import migrate
 
@@ -24,12 +24,12 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def run(settings: Settings) -> None:
-    backend = Backend(settings, cache_size=settings.cache_memory)
-    migrate(backend.database)
-    keyring = Keyring(backend)
+    context = Context(settings, cache_size=settings.cache_memory)
+    migrate(context.database)
+    keyring = Keyring(context)
     keyring.refuse_open_binding()
     config = uvicorn.Config(
-        create_app(backend, keyring),
+        create_app(context, keyring),
         log_config=None,
         access_log=False,
         server_header=False,

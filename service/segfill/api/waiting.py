@@ -12,7 +12,7 @@ from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from segfill.api import resources
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.store import fits
 from segfill.store.commits import watch_commits
 from segfill.store.schema import UNFINISHED, Fit
@@ -22,16 +22,16 @@ _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]{1,9})', re.IGNORECASE)
 
 
 class Waiter:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._next_commit = asyncio.Event()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        loop, stop, backend = asyncio.get_running_loop(), threading.Event(), self._backend
-        interval = backend.settings.poll_seconds
+        loop, stop, context = asyncio.get_running_loop(), threading.Event(), self._context
+        interval = context.settings.poll_seconds
         watch_commits(
-            backend.database, interval, lambda: loop.call_soon_threadsafe(self._wake), stop
+            context.database, interval, lambda: loop.call_soon_threadsafe(self._wake), stop
         )
         try:
             yield
@@ -43,7 +43,7 @@ class Waiter:
         self._next_commit = asyncio.Event()
 
     def _read(self, fit_id: str) -> Fit:
-        with self._backend.database.read() as session:
+        with self._context.database.read() as session:
             return fits.get(session, fit_id)
 
     async def fit_after(self, fit_id: str, seconds: float) -> Fit:
@@ -60,7 +60,7 @@ class Waiter:
 
 
 @dataclass(frozen=True)
-class Patience:
+class WaitPreference:
     """How long this client will wait, and the replies that follow from that."""
 
     waiter: Waiter
@@ -86,7 +86,7 @@ class Patience:
         return resources.Fit.model_validate(fit)
 
 
-async def _patience(
+async def _wait_preference(
     request: Request,
     response: Response,
     prefer: Annotated[
@@ -95,9 +95,9 @@ async def _patience(
             description=f"`wait=N` waits up to N seconds, at most {MAX_WAIT_SECONDS}, for the end."
         ),
     ] = "",
-) -> Patience:
+) -> WaitPreference:
     seconds = int(wait[1]) if (wait := _WAIT.search(prefer)) else 0
-    return Patience(request.app.state.waiter, min(seconds, MAX_WAIT_SECONDS), response)
+    return WaitPreference(request.app.state.waiter, min(seconds, MAX_WAIT_SECONDS), response)
 
 
-PatienceDep = Annotated[Patience, Depends(_patience)]
+WaitPreferenceDep = Annotated[WaitPreference, Depends(_wait_preference)]

@@ -25,7 +25,7 @@ from segfill.tables import (
     write_table,
 )
 from segfill_models import FitError, SpecError
-from segfill_models.segment.reports import FillOptions
+from segfill_models.segment.schemas import FillOptions
 
 _FORMATS: dict[str, Format] = {f".{format}": format for format in MEDIA_TYPES}
 
@@ -118,7 +118,7 @@ def run(
         if outputs.summary:
             _write(outputs.summary, [model.summary.model_dump_json(indent=2).encode()])
         if outputs.report:
-            from segfill.web.report import render_report  # Matplotlib is slow to load.
+            from segfill.report import render_report  # Matplotlib is slow to load.
 
             _write(outputs.report, [render_report(model, frame).encode()])
     terminal.show_notes(model.summary.notes)

@@ -1,4 +1,4 @@
-"""Options that several commands share, and the step from options to a running backend."""
+"""Options that several commands share, and the step from options to a running context."""
 
 import contextlib
 from collections.abc import Iterator, Mapping

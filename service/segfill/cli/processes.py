@@ -26,12 +26,12 @@ def _run_worker(options: dict[str, Any]) -> NoReturn:
     try:
         from segfill import logs
         from segfill.jobs.worker import work
-        from segfill.services.backend import Backend
+        from segfill.services.context import Context
 
         with plain_errors():
             settings = load_settings(options)
             logs.configure(settings.log_level)
-            work(Backend(settings), compute, stop)
+            work(Context(settings), compute, stop)
         exit_code = 0
     except typer.Exit:
         pass

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from segfill.formats import fixed, number, p_value, percent
+from segfill.display import fixed, number, p_value, percent
 from segfill_models import base
 from segfill_models.segment.model import SegmentModel
 

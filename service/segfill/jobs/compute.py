@@ -18,7 +18,7 @@ def _main(pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     when_orphaned(lambda: os._exit(0))
 
-    from segfill.jobs.fitting import serve
+    from segfill.jobs.execution import serve
 
     serve(pipe)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy.orm import Session
 
-from segfill.services.schedules import Schedule
+from segfill.services.named_models.schedules import Schedule
 from segfill.store.database import Database
 
 APPLICATION = "segfill"

@@ -12,9 +12,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from segfill.errors import Problem
 from segfill.jobs.compute import DONE, ComputeProcess, Progress
 from segfill.problems import problem_for
-from segfill.services import attempts
-from segfill.services.attempts import Attempt
-from segfill.services.backend import Backend
+from segfill.services.context import Context
+from segfill.services.fitting import attempts
+from segfill.services.fitting.attempts import Attempt
 from segfill.store.database import outlasting_outages
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,8 @@ _WATCH_SECONDS = 0.2
 
 
 class FitRunner:
-    def __init__(self, backend: Backend, compute: ComputeProcess) -> None:
-        self._settings, self._database = backend.settings, backend.database
+    def __init__(self, context: Context, compute: ComputeProcess) -> None:
+        self._settings, self._database = context.settings, context.database
         self._compute = compute
         self._attempt: Attempt | None = None
         self._handling_compute = threading.Lock()

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from dbos import DBOS
 
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.store import heartbeats, idempotency, models
 from segfill.store.migrate import refuse_newer
 from segfill.store.schema import now
@@ -18,13 +18,13 @@ _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 class Upkeep:
-    def __init__(self, backend: Backend, worker_id: str) -> None:
-        self._backend, self._settings, self._worker_id = backend, backend.settings, worker_id
+    def __init__(self, context: Context, worker_id: str) -> None:
+        self._context, self._settings, self._worker_id = context, context.settings, worker_id
         self._last_beat = self._steady_since = self._next_pruning = time.monotonic()
 
     def beat(self) -> None:
         dead_after = self._settings.dead_after_seconds
-        with self._backend.database.write() as session:
+        with self._context.database.write() as session:
             refuse_newer(session.connection())
             heartbeats.beat(session, self._worker_id)
             moment = time.monotonic()
@@ -37,7 +37,7 @@ class Upkeep:
 
     def sign_off(self) -> None:
         """Lets the next worker take this one's jobs without waiting for it to look dead."""
-        with self._backend.database.write() as session:
+        with self._context.database.write() as session:
             heartbeats.remove(session, self._worker_id)
 
     def start_chores(self, stop: threading.Event) -> None:
@@ -58,7 +58,7 @@ class Upkeep:
     def _requeue_abandoned_jobs(self) -> None:
         # Jobs first: a worker registers before it takes one, so a new worker is never missed.
         jobs = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        with self._backend.database.read() as session:
+        with self._context.database.read() as session:
             living = heartbeats.registered(session) | {self._worker_id}
         if gone := {job.executor_id for job in jobs if job.executor_id} - living:
             for job in DBOS.recover_workflows(list(gone)):
@@ -67,10 +67,10 @@ class Upkeep:
     def _catch_up_schedules(self) -> None:
         """One run for each model whose time passed while no scheduler was there to see it."""
         grace = timedelta(seconds=self._settings.dead_after_seconds)
-        with self._backend.database.read() as session:
+        with self._context.database.read() as session:
             overdue = models.due_before(session, now() - grace)
         for name, due in overdue:
-            self._backend.queue.add_tick(name, due)
+            self._context.queue.add_tick(name, due)
 
     def _prune_history(self) -> None:
         age = self._settings.history_seconds
@@ -83,6 +83,6 @@ class Upkeep:
             load_output=False,
         ):
             DBOS.delete_workflows([job.workflow_id for job in old])
-        with self._backend.database.write() as session:
+        with self._context.database.write() as session:
             idempotency.forget_expired(session)
         self._next_pruning = time.monotonic() + age / 24

@@ -13,7 +13,7 @@ from segfill.jobs.queue import APPLICATION, FIT, VERSION
 from segfill.jobs.runner import FitRunner
 from segfill.jobs.upkeep import Upkeep
 from segfill.jobs.workflows import register_workflows
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.store.commits import watch_commits
 from segfill.store.migrate import migrate
 from segfill.store.schema import new_id
@@ -21,32 +21,32 @@ from segfill.store.schema import new_id
 log = logging.getLogger(__name__)
 
 
-def _launch_queue(backend: Backend, runner: FitRunner, worker_id: str) -> None:
+def _launch_queue(context: Context, runner: FitRunner, worker_id: str) -> None:
     config = DBOSConfig(
         name=APPLICATION,
         application_version=VERSION,
         executor_id=worker_id,
-        system_database_url=backend.database.url_with_password,
+        system_database_url=context.database.url_with_password,
         serializer=DBOSPortableJSONSerializer(),
         run_migrations=False,
         sys_db_pool_size=5,
-        scheduler_polling_interval_sec=backend.settings.heartbeat_seconds,
+        scheduler_polling_interval_sec=context.settings.heartbeat_seconds,
         log_level="WARNING",
     )
     DBOS(config=config)
-    register_workflows(backend, runner)
-    backend.queue.register_queues()  # Before the launch, which otherwise finds them a second late.
+    register_workflows(context, runner)
+    context.queue.register_queues()  # Before the launch, which otherwise finds them a second late.
     DBOS.launch()
 
 
-def work(backend: Backend, compute: ComputeProcess, stop: threading.Event) -> None:
+def work(context: Context, compute: ComputeProcess, stop: threading.Event) -> None:
     """The caller must end the process afterwards, since the job in hand is left hanging."""
-    settings, worker_id = backend.settings, f"{socket.gethostname()}-{os.getpid()}-{new_id()[-6:]}"
-    migrate(backend.database)
-    runner, upkeep = FitRunner(backend, compute), Upkeep(backend, worker_id)
+    settings, worker_id = context.settings, f"{socket.gethostname()}-{os.getpid()}-{new_id()[-6:]}"
+    migrate(context.database)
+    runner, upkeep = FitRunner(context, compute), Upkeep(context, worker_id)
     upkeep.beat()
-    _launch_queue(backend, runner, worker_id)
-    watch_commits(backend.database, settings.poll_seconds, lambda: DBOS.wake_queue(FIT), stop)
+    _launch_queue(context, runner, worker_id)
+    watch_commits(context.database, settings.poll_seconds, lambda: DBOS.wake_queue(FIT), stop)
     upkeep.start_chores(stop)
     log.info("worker started", extra={"worker_id": worker_id})
     try:

@@ -7,8 +7,8 @@ from dbos import DBOS
 from segfill import logs
 from segfill.jobs.queue import ANNOUNCE, FIT, TICK
 from segfill.jobs.runner import FitRunner
-from segfill.services import refits, webhooks
-from segfill.services.backend import Backend
+from segfill.services.context import Context
+from segfill.services.named_models import refits, webhooks
 from segfill.store.database import outlasting_outages
 
 _WEBHOOK_ATTEMPTS = 12
@@ -19,13 +19,13 @@ def _still_ours(job_id: str) -> bool:
     return job is not None and job.status == "PENDING" and job.executor_id == DBOS.executor_id
 
 
-def register_workflows(backend: Backend, runner: FitRunner) -> None:
+def register_workflows(context: Context, runner: FitRunner) -> None:
     """Attempts are counted on the fit, so DBOS's count, which restarts would spend, is off."""
 
     def announce_if_due(fit_id: str) -> None:
-        if webhooks.is_due(backend, fit_id):
-            with backend.database.write() as session:
-                backend.queue.add_announcement(session, fit_id)
+        if webhooks.is_due(context, fit_id):
+            with context.database.write() as session:
+                context.queue.add_announcement(session, fit_id)
 
     @DBOS.step()
     def run_fit(fit_id: str) -> None:
@@ -40,7 +40,7 @@ def register_workflows(backend: Backend, runner: FitRunner) -> None:
     @DBOS.step()
     def refit_if_due(scheduled_at: datetime, model_name: str) -> None:
         with logs.tagged(model=model_name):
-            outlasting_outages(lambda: refits.run_scheduled(backend, model_name, scheduled_at))
+            outlasting_outages(lambda: refits.run_scheduled(context, model_name, scheduled_at))
 
     @DBOS.workflow(name=TICK, max_recovery_attempts=None)
     def tick(scheduled_at: datetime, model_name: str) -> None:
@@ -50,12 +50,12 @@ def register_workflows(backend: Backend, runner: FitRunner) -> None:
         retries_allowed=True,
         durable_retries=True,
         max_attempts=_WEBHOOK_ATTEMPTS,
-        interval_seconds=backend.settings.webhook_retry_seconds,
+        interval_seconds=context.settings.webhook_retry_seconds,
         backoff_rate=3,
         max_interval_seconds=12 * 3600,
     )
     def deliver(fit_id: str) -> None:
-        webhooks.deliver(backend, fit_id)
+        webhooks.deliver(context, fit_id)
 
     @DBOS.workflow(name=ANNOUNCE, max_recovery_attempts=None)
     def announce(fit_id: str) -> None:

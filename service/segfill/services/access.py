@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from segfill.errors import StartupError, UnauthorizedError
-from segfill.services.backend import Backend
+from segfill.services.context import Context
 from segfill.settings import is_loopback
 from segfill.store import keys
 
@@ -23,8 +23,8 @@ LOCAL_CLIENT = Client("local")
 class Keyring:
     """The keys, held in memory for a second so that most requests need no query."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._clients: dict[str, Client] = {}
         self._fresh_until = 0.0
         self.keys_required = True
@@ -34,8 +34,8 @@ class Keyring:
         return time.monotonic() > self._fresh_until
 
     def refresh(self) -> None:
-        settings = self._backend.settings
-        with self._backend.database.read() as session:
+        settings = self._context.settings
+        with self._context.database.read() as session:
             stored = keys.list_all(session)
         clients = {k.digest: Client(k.id, k.read_only) for k in stored if k.revoked_at is None}
         if settings.api_key is not None:
@@ -47,7 +47,7 @@ class Keyring:
 
     def refuse_open_binding(self) -> None:
         self.refresh()
-        host = self._backend.settings.host
+        host = self._context.settings.host
         if not self._clients and not is_loopback(host):
             raise StartupError(
                 f"Listening on {host} needs an API key. Run `segfill keys create NAME`, or set "

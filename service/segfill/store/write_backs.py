@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, undefer
 from segfill.errors import NotFoundError
 from segfill.store.paging import Window, page
 from segfill.store.schema import WriteBack
-from segfill_models.text import fold
+from segfill_models.columns.spelling import fold
 
 
 def add(session: Session, write_back: WriteBack, pairs: pl.DataFrame) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from segfill.tables.errors import TableError, quoted
-from segfill_models.text import fold
+from segfill_models.columns.spelling import fold
 
 # Polars takes such a name for a pattern that selects other columns.
 _POLARS_SELECTOR = re.compile(r"\*|\^.*\$", re.DOTALL)

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from segfill_models.text import fold
+from segfill_models.columns.spelling import fold
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"

@@ -12,7 +12,7 @@ import polars as pl
 from segfill.tables.cells import Found, column_names
 from segfill.tables.errors import TableError, quoted
 from segfill.tables.limits import Limits
-from segfill_models.text import fold
+from segfill_models.columns.spelling import fold
 
 JSON_START = re.compile(rb"""\s*(?:\[\s*[\[{\]]|\{\s*["'}])""")
 JSON_AFTER_REMARK = re.compile(rb"\s*(?:```|//|/\*)[^\n]*\n" + JSON_START.pattern)

@@ -8,8 +8,8 @@ import polars as pl
 from segfill.tables.reading import ColumnReading
 from segfill.tables.table import Table
 from segfill_models.base import Filling, Integers
-from segfill_models.labels import as_text
-from segfill_models.text import fold
+from segfill_models.columns.labels import as_text
+from segfill_models.columns.spelling import fold
 
 _SOURCES = ["recorded", "imputed", ""]
 

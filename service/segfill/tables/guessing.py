@@ -16,8 +16,8 @@ from segfill.tables.identifiers import are_codes, are_ids, words_of
 from segfill.tables.numbers import is_number
 from segfill.tables.options import ColumnType, DecimalMark
 from segfill.tables.reading import QUANTITY_BLANKS, ColumnReading
-from segfill_models.labels import PLACEHOLDERS, as_text
-from segfill_models.text import fold, respellings
+from segfill_models.columns.labels import PLACEHOLDERS, as_text
+from segfill_models.columns.spelling import fold, respellings
 
 STRAY_SHARE = 0.2
 """The most text that a column can hold and still be numbers or dates."""

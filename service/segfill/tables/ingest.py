@@ -25,8 +25,8 @@ from segfill.tables.options import ColumnType, ReadOptions
 from segfill.tables.reading import ColumnReading, Reading, lost_spellings
 from segfill.tables.sources import read_cells
 from segfill.tables.table import Table
+from segfill_models.columns.spelling import find_column, nearest_hint
 from segfill_models.errors import SpecError
-from segfill_models.text import find_column, nearest_hint
 from segfill_models.threads import in_parallel
 
 _NO_OPTIONS = ReadOptions()

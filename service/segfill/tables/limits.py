@@ -6,7 +6,7 @@ from pydantic import Field
 from segfill.tables.errors import TableError, TooLarge
 from segfill_models.base import BaseSpec
 from segfill_models.records import Record
-from segfill_models.segment.specs import LabelSpec
+from segfill_models.segment.spec import LabelSpec
 
 
 class Limits(Record):

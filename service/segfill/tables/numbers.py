@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from segfill.tables.options import DecimalMark
-from segfill_models.text import fold
+from segfill_models.columns.spelling import fold
 
 _SYMBOLS = {"$": "usd", "us$": "usd", "€": "eur", "£": "gbp", "₹": "inr", "₩": "krw", "r$": "brl"}
 # Japanese Windows draws the backslash as a yen sign, and saves it as one.

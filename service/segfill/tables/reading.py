@@ -15,9 +15,9 @@ from segfill.tables import bulk
 from segfill.tables.dates import parse_date
 from segfill.tables.numbers import parse_number
 from segfill.tables.options import ColumnType, DecimalMark
-from segfill_models.labels import PLACEHOLDERS, as_text
+from segfill_models.columns.labels import PLACEHOLDERS, as_text
+from segfill_models.columns.spelling import fold, respellings
 from segfill_models.records import Record
-from segfill_models.text import fold, respellings
 
 _EXCEL_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _EXCEL_ERRORS |= {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#error!"}

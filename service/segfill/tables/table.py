@@ -13,8 +13,8 @@ from segfill.tables.numbers import parse_amount
 from segfill.tables.options import ColumnType
 from segfill.tables.reading import Reading
 from segfill_models.base import BaseSpec
+from segfill_models.columns.spelling import find_column
 from segfill_models.records import Record
-from segfill_models.text import find_column
 from segfill_models.threads import in_parallel
 
 

@@ -13,7 +13,7 @@ from segfill.tables.numbers import is_number, parse_number
 from segfill.tables.options import DecimalMark
 from segfill.tables.reading import BLANKS, QUANTITY_BLANKS, ColumnReading
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.text import fold
+from segfill_models.columns.spelling import fold
 
 _MENTIONS = (
     r"(?i)total|ｔｏｔａｌ|計\s*[:：]?\s*$"

@@ -13,8 +13,8 @@ from segfill.tables.layout import find_table
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
 from segfill.tables.workbook_parts import inspected
-from segfill_models.labels import as_text
-from segfill_models.text import fold
+from segfill_models.columns.labels import as_text
+from segfill_models.columns.spelling import fold
 from segfill_models.threads import in_parallel
 
 _THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"

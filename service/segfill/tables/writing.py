@@ -9,7 +9,7 @@ import polars as pl
 
 from segfill.tables.formulas import guarded
 from segfill.tables.spreadsheet import check_fits_a_sheet, write_spreadsheet
-from segfill_models.labels import as_text
+from segfill_models.columns.labels import as_text
 
 Format = Literal["csv", "xlsx", "parquet", "json"]
 

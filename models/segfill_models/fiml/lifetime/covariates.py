@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.columns.labels import MISSING, PLACEHOLDERS, LabelRule
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import finite_numbers, is_quantity
 from segfill_models.fiml.lifetime.spans import Spans
-from segfill_models.labels import MISSING, PLACEHOLDERS, LabelRule
 from segfill_models.records import Array, Record
 
 BLANK_LEVEL = "(blank)"

@@ -8,7 +8,7 @@ import polars as pl
 from segfill_models.base import Filling, Fitted, Parameter, Summary
 from segfill_models.fiml.columns import source_column
 from segfill_models.fiml.lifetime.covariates import Effects
-from segfill_models.fiml.lifetime.laws import LAWS
+from segfill_models.fiml.lifetime.distributions import LAWS
 from segfill_models.fiml.lifetime.spec import Distribution, LifetimeSpec
 from segfill_models.records import Record
 

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from segfill_models.base import Floats, Integers, Parameter
 from segfill_models.errors import FitError
 from segfill_models.fiml.lifetime.covariates import Covariates, Effects
-from segfill_models.fiml.lifetime.laws import LAWS
+from segfill_models.fiml.lifetime.distributions import LAWS
 from segfill_models.fiml.lifetime.likelihood import Likelihood
 from segfill_models.fiml.lifetime.spans import Spans
 from segfill_models.fiml.lifetime.spec import Distribution

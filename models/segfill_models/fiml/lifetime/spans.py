@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.columns.labels import as_text
+from segfill_models.columns.spelling import fold
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import NO, YES, finite_numbers, numbers, refuse_rows
-from segfill_models.labels import as_text
-from segfill_models.text import fold
 
 
 @dataclass(frozen=True)

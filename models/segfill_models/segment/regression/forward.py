@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from segfill_models.base import Floats
+from segfill_models.columns.encoding import Encoded, Inputs
 from segfill_models.records import Array, Record
-from segfill_models.segment.inputs import Encoded, Inputs
 from segfill_models.segment.scorer import BaseScorer, ByDraw, softmax
 
 

@@ -1,0 +1,113 @@
+"""One table as a fitted model sees it: what every estimate about its blanks starts from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from segfill_models.base import Booleans, Floats, Integers
+from segfill_models.columns.encoding import CategoryInput, Encoded, Keys
+from segfill_models.columns.labels import Labels, as_text
+from segfill_models.columns.spelling import find_column
+from segfill_models.segment.bins import all_binned, sum_by
+from segfill_models.segment.estimation.propensity import balance, fit_propensity
+from segfill_models.segment.estimation.tilt import PRIOR_SD, odds_draws, tilted
+from segfill_models.segment.scorer import BaseScorer, chunks
+from segfill_models.segment.spec import Assumption
+
+REPLICATES = 400
+_BUCKETS = 1024
+_SAMPLE = 5000
+
+
+def group_numbers(group: CategoryInput, frame: pl.DataFrame, keys: Keys) -> Integers:
+    """A number for each row's group. A row with a blank is a group of its own."""
+    values = as_text(frame[find_column(group.name, frame.columns)])
+    alone = values.is_in(["", *group.stand_ins]).fill_null(True).to_numpy()
+    ranks = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(alone, keys.view(np.int64), ranks)
+
+
+@dataclass(frozen=True)
+class ScoredTable:
+    scorer: BaseScorer
+    encoded: Encoded
+    keys: Keys
+    labels: Labels
+    groups: Integers | None
+    unlabelled: Integers
+    probabilities: Floats
+    """Of the unlabelled rows, assuming that labels are missing at random."""
+    held: Integers
+    held_probabilities: Floats
+    seed: int
+
+    def rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *stream])
+
+    def units(self, rows: Integers) -> Integers:
+        """What moves together in a resample: the group where there is one, else the row."""
+        return self.keys[rows].view(np.int64) if self.groups is None else self.groups[rows]
+
+    def buckets(self, rows: Integers) -> Integers:
+        """Units are resampled in random buckets, so the cost does not grow with their number."""
+        return self.units(rows) % _BUCKETS
+
+    @cached_property
+    def multipliers(self) -> Floats:
+        """Each replicate's change in the weight of each bucket."""
+        signs = self.rng(0).integers(2, size=(REPLICATES // 2, _BUCKETS), dtype=np.int8) * 2.0 - 1
+        return np.vstack([signs, -signs])
+
+    @cached_property
+    def held_codes(self) -> Integers:
+        return self.labels.codes[self.held]
+
+    @cached_property
+    def sample(self) -> Integers:
+        """Positions of a random few among the unlabelled rows."""
+        return np.argsort(self.keys[self.unlabelled])[:_SAMPLE]
+
+    @cached_property
+    def contrast(self) -> tuple[Integers, Integers, Booleans]:
+        """The held-out rows and the sample of unlabelled ones: rows, bins and which are which."""
+        rows = np.concatenate([self.held, self.unlabelled[self.sample]])
+        return rows, all_binned(self.encoded[rows]), np.arange(len(rows)) >= len(self.held)
+
+    @cached_property
+    def balanced(self) -> tuple[Floats, Booleans]:
+        """Weights of the held-out rows, and which rows of `sample` have labelled likenesses."""
+        if not len(self.unlabelled) or not len(self.held):
+            return np.ones(len(self.held)), np.zeros(len(self.sample), bool)
+        _, bins, missing = self.contrast
+        # The held-out rows already mirror how the unlabelled ones relate to their groups.
+        bins = bins[:-1] if self.scorer.grouped else bins
+        log_odds = fit_propensity(bins, missing, np.ones_like(missing)).log_odds
+        return balance(log_odds[~missing], log_odds[missing])
+
+    @cached_property
+    def odds(self) -> Floats:
+        """Replicates by segments: the odds of a missing label if the segment alone sets them."""
+        segments = self.scorer.segment_count
+        if not len(self.unlabelled) or not len(self.held):
+            return np.exp(self.rng(1).normal(0, PRIOR_SD, (REPLICATES, segments)))
+        buckets = self.buckets(self.unlabelled)
+        sums = sum(
+            sum_by(buckets[part], self.probabilities[part], _BUCKETS)
+            for part in chunks(len(buckets), segments // 16 + 1)
+        )
+        held = self.held_probabilities, self.held_codes, self.buckets(self.held)
+        return odds_draws(*held, np.asarray(sums), self.multipliers, self.rng(1))
+
+    def under(self, assumption: Assumption, probabilities: Floats) -> Floats:
+        """Probabilities for rows whose label is missing."""
+        if assumption == "at_random":
+            return probabilities
+        return tilted(probabilities, self.odds.mean(axis=0))
+
+    def weights(self, assumption: Assumption) -> Floats:
+        """How many unlabelled rows each held-out row stands for, up to a constant."""
+        if assumption == "at_random":
+            return self.balanced[0]
+        return np.asarray(self.odds.mean(axis=0)[self.held_codes])

@@ -1,1 +1,0 @@
-"""The evidence pool: several cross-fitted classifiers, weighted by a Bayesian model."""

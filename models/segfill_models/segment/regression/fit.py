@@ -1,0 +1,197 @@
+"""Fits the regression, and refits it without each fold of the labels."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from segfill_models.base import Floats, Integers, Parameter, Progress
+from segfill_models.columns.encoding import (
+    CategoryInput,
+    Encoded,
+    Inputs,
+    NumberInput,
+    is_quantity,
+)
+from segfill_models.columns.labels import MISSING, Labels
+from segfill_models.inference.chunking import in_chunks
+from segfill_models.inference.draws import parameters
+from segfill_models.inference.padding import pad
+from segfill_models.inference.variational import Sites, approximate
+from segfill_models.segment.assembly import assemble
+from segfill_models.segment.evaluation.held_out import most_rows
+from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.regression import coordinates
+from segfill_models.segment.regression.data import Labelled, collapse, take
+from segfill_models.segment.regression.forward import (
+    Draws,
+    RegressionScorer,
+    design,
+    level_offsets,
+)
+from segfill_models.segment.regression.program import PROGRAM, Data
+from segfill_models.segment.scorer import Findings
+from segfill_models.segment.spec import Assumption, Priors, RegressionSpec
+
+_FOLDS = 10
+_STORED_DRAWS = 128
+_MOST_JOINT = 1500  # Coordinates whose full curvature is worth a dense matrix.
+_CURVATURE_WORK = 1e9
+_PREDICTION_WORK = 10_000_000
+_ROWS_FOR_POINT_ESTIMATE = 1000  # A parameter; with so many, averaging over draws changes nothing.
+
+
+def _leading(pilot: coordinates.Pilot, work: int) -> int:
+    """As many blocks of coordinates as the curvature can be afforded for."""
+    few, more, every = accumulate(sum(block.values()) for block in coordinates.blocks(pilot))
+    # With trailing coordinates, each leading one takes about ten gradients instead of one.
+    if every <= max(min(_MOST_JOINT, _CURVATURE_WORK / work), 10 * few):
+        return every
+    return more if more <= _MOST_JOINT and more * work <= _CURVATURE_WORK else few
+
+
+def _labelled_data(labelled: Labelled) -> dict[str, Any]:
+    cells = in_chunks((labelled.cells, labelled.segment, labelled.weight), 1)
+    return {"cells": cells, "scatter": labelled.scatter, "counts": labelled.counts}
+
+
+class Regression:
+    """A fitted regression. The first of the inputs' numbers is the outcome."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        encoded: Encoded,
+        labels: Labels,
+        priors: Priors,
+        assumption: Assumption,
+        seed: int,
+    ) -> None:
+        self._inputs, self._labels, self._seed = inputs, labels, seed
+        self._observed = ~np.isnan(encoded.numbers[0])
+        self._indicated = np.flatnonzero(np.isnan(encoded.numbers[1:]).any(axis=1)).tolist()
+        self._rows = design(inputs, self._indicated, encoded)
+        if not self._indicated:
+            self._rows = self._rows._replace(blank=self._rows.blank[:0])
+        segments = len(labels.segments)
+        labelled = collapse(self._rows, labels.codes, self._observed, segments)
+        latent = np.flatnonzero(~labels.known & self._observed)
+        pilot = coordinates.pilot(
+            labelled, len(latent), level_offsets(inputs), assumption == "by_segment"
+        )
+        data = Data(
+            **_labelled_data(labelled),
+            unlabelled=in_chunks((take(self._rows, latent), np.ones(len(latent))), segments),
+            pilot=pilot,
+            priors={name: np.array(value, float) for name, value in priors},
+        )
+        self._size = sum(coordinates.layout(pilot).values())
+        work = (len(latent) + 1000) * segments + len(labelled.weight) * len(inputs.row_names)
+        self.posterior = approximate(
+            PROGRAM, data, size=self._size, leading=_leading(pilot, work), work=work, seed=seed
+        )
+        settled = len(encoded) > _ROWS_FOR_POINT_ESTIMATE * self._size
+        affordable = _PREDICTION_WORK // (len(encoded) * segments) // 2 * 2
+        self._averaged = 1 if settled or affordable < 8 else min(affordable, 32)
+
+    def scorer(
+        self, without: Integers | None = None, draws: int = _STORED_DRAWS
+    ) -> RegressionScorer:
+        """The scorer of the whole fit, or of one that never saw the rows in `without`."""
+        posterior, segments = self.posterior, len(self._labels.segments)
+        if without is not None:
+            codes = self._labels.codes.copy()
+            codes[without] = MISSING
+            labelled = collapse(self._rows, codes, self._observed, segments)
+            posterior = posterior.moved_to(posterior.data._replace(**_labelled_data(labelled)))
+        sites, levels = posterior.draws(draws, self._seed), level_offsets(self._inputs)[-1]
+        return RegressionScorer(
+            inputs=self._inputs,
+            segment_count=segments,
+            indicated=self._indicated,
+            averaged=self._averaged if self._averaged <= draws else 1,
+            draws=Draws(
+                means=sites["intercept"] + sites["effect"],
+                coef=sites["coef"],
+                levels=pad(sites["levels"][:, :levels], draws, levels + 1),
+                sigma=sites["sigma"],
+                level_scale=sites["level_scale"],
+                log_theta=np.log(sites["theta"][:, 0]),
+            ),
+        )
+
+    def log_likelihood(self) -> float:
+        rescaling = self._observed.sum() * np.log(self._inputs.numbers[0].scale)
+        return self.posterior.log_likelihood() - float(rescaling)
+
+    def parameters(self) -> list[Parameter]:
+        """In the user's units."""
+        count = int(np.clip(2_000_000 // self._size, 200, 1000)) * 2
+        sites: Sites = self.posterior.draws(count, self._seed)
+        outcome, *numbers = self._inputs.numbers
+        coef, shifts = np.split(sites["coef"] * outcome.scale, [len(numbers)], axis=1)
+        coef = coef / [number.scale for number in numbers]
+        intercept = outcome.centre + outcome.scale * sites["intercept"][:, 0]
+        intercept = intercept - coef @ [number.centre for number in numbers]
+        rows = self.posterior.data.pilot.segment_rows.sum(axis=1)
+        segments, categories = self._labels.segments, self._inputs.categories
+        blocks: list[tuple[Sequence[str], Floats]] = [
+            (["intercept"], intercept),
+            ([f"coef[{number.name}]" for number in numbers], coef),
+            ([f"blank[{numbers[j].name}]" for j in self._indicated], shifts),
+            ([f"effect[{segment}]" for segment in segments], sites["effect"] * outcome.scale),
+            (["sigma"], sites["sigma"] * outcome.scale),
+            ([f"theta[{segment}]" for segment in segments], rows / rows.sum() @ sites["theta"]),
+            ([f"scale[{c.name}]" for c in categories], sites["level_scale"] * outcome.scale),
+        ]
+        for column, span in zip(categories, pairwise(level_offsets(self._inputs)), strict=True):
+            names = [f"coef[{column.name}={level or ''}]" for level in column.levels]
+            blocks.append((names, sites["levels"][:, slice(*span)] * outcome.scale))
+        return parameters(
+            [name for names, _ in blocks for name in names],
+            np.column_stack([draws for _, draws in blocks]),
+        )
+
+
+def _blank_notes(inputs: Inputs, encoded: Encoded) -> list[str]:
+    treatments = ["they inform the shares alone", *["it is summed out there"] * len(inputs.numbers)]
+    blanks = np.isnan(encoded.numbers).sum(axis=1)
+    return [
+        f"{number.name!r} is blank in {count:,} rows; {treatment}."
+        for number, count, treatment in zip(inputs.numbers, blanks, treatments, strict=False)
+        if count
+    ]
+
+
+def fit(frame: pl.DataFrame, spec: RegressionSpec, progress: Progress) -> SegmentModel:
+    labels = spec.label_rule.read(frame)
+    columns = [frame[name] for name in (spec.outcome, *spec.covariates)]
+    inputs = Inputs(
+        numbers=[NumberInput.learn(column) for column in columns if is_quantity(column)],
+        categories=[CategoryInput.learn(column) for column in columns if not is_quantity(column)],
+    )
+    encoded = inputs.encode(frame)
+    progress(0.1, "fitting the posterior")
+    regression = Regression(inputs, encoded, labels, spec.priors, spec.missingness, spec.seed)
+
+    progress(0.6, "scoring held-out labels")
+    keys = encoded.keys(labels.codes, spec.seed)
+    labelled = np.flatnonzero(labels.known)
+    shuffled = labelled[np.argsort(keys[labelled])]
+    held = shuffled[: most_rows(len(labels.segments), 10_000)]
+    folds = np.array_split(held, min(round(_FOLDS * len(held) / len(shuffled)) or 1, len(held)))
+    findings = Findings(
+        held_out_rows=held,
+        held_out_probabilities=np.vstack(
+            [regression.scorer(without=fold).probabilities(encoded[fold]) for fold in folds]
+        ),
+        parameters=regression.parameters(),
+        log_likelihood=regression.log_likelihood(),
+        diagnostics=regression.posterior.diagnostics,
+        notes=_blank_notes(inputs, encoded),
+        left_out=[],
+    )
+    progress(0.8, "evaluating")
+    return assemble(frame, spec, labels, encoded, keys, regression.scorer(), findings)

@@ -1,0 +1,137 @@
+"""Specs of the two kinds that recover a missing label."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import polars as pl
+from pydantic import ConfigDict, Field
+
+from segfill_models.base import BaseSpec
+from segfill_models.columns.labels import LabelRule, first_repeat, source_columns
+from segfill_models.errors import SpecError
+from segfill_models.records import Record
+
+Assumption = Literal["at_random", "by_segment"]
+Positive = Annotated[float, Field(ge=1e-3, le=1e3)]
+
+
+class Priors(Record):
+    """Priors of the regression. They hold on standardised data, so units do not matter."""
+
+    concentration: tuple[Positive, Positive] = (1, 1)
+    """Shape and rate of the Gamma prior on each segment's Dirichlet concentration."""
+    coef_scale: tuple[Positive, Positive] = (5, 5)
+    """Shape and rate of the inverse Gamma prior on the scale of the numeric coefficients."""
+    effect_scale: tuple[Positive, Positive] = (5, 5)
+    """Shape and rate of the inverse Gamma prior on the scale of each segment's effect."""
+    level_scale: Positive = 1
+    """Scale of the half-normal prior on the spread of a categorical covariate's levels."""
+    intercept_sd: Positive = 10
+    """Standard deviation of the normal prior on the intercept."""
+    sigma_scale: Positive = 2
+    """Scale of the half-normal prior on the residual standard deviation."""
+
+
+class LabelSpec(BaseSpec):
+    """The fields that both segment kinds share."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    segment: str
+    """The label column."""
+    id_column: str | None = None
+    """A column of unique ids, returned with each imputed record."""
+    truth: str | None = None
+    """A column of true labels to score the imputed rows against. No fit reads it."""
+    missing_labels: list[str] = []
+    """Further labels that mean "missing", such as `0`."""
+    keep_labels: list[str] = []
+    """Placeholders, such as `unknown`, that are real labels in this table."""
+    missingness: Assumption = "at_random"
+    """`by_segment` lets the chance that a label is missing depend on the segment."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """The same data, spec and seed give the same result."""
+
+    @property
+    def label_rule(self) -> LabelRule:
+        return LabelRule(self.segment, self.missing_labels, self.keep_labels)
+
+    def needed_columns(self, available: Sequence[str]) -> list[str]:
+        return super().needed_columns(available) + source_columns(self.segment, available)
+
+    def _check_roles(self, frame: pl.DataFrame, outcome: str | None, inputs: list[str]) -> None:
+        roles = {"label": self.segment, "truth": self.truth, "id": self.id_column}
+        for role, column in roles.items():
+            if column is not None and column in [outcome, *inputs]:
+                raise SpecError(f"{column!r} is the {role} column, so it cannot also be an input.")
+        if self.truth == self.segment:
+            raise SpecError("The truth column cannot be the label column.", "truth")
+        if self.id_column is not None:
+            _check_ids(frame[self.id_column])
+        known = self.label_rule.read(frame).known
+        if outcome is not None:
+            _check_outcome(frame[outcome].filter(known))
+
+
+def _check_ids(ids: pl.Series) -> None:
+    if rows := first_repeat(ids):
+        raise SpecError(
+            f"Column {ids.name!r} has the same id in rows {rows[0]} and {rows[1]}. "
+            "Ids must be unique.",
+            "id_column",
+        )
+
+
+def _check_outcome(labelled: pl.Series) -> None:
+    if not labelled.dtype.is_numeric():
+        raise SpecError(f"The outcome {labelled.name!r} must be a column of numbers.", "outcome")
+    values = labelled.filter(labelled.cast(pl.Float64).is_finite())
+    if values.min() == values.max():
+        raise SpecError(
+            f"The outcome {labelled.name!r} needs at least two different values among the "
+            "labelled rows.",
+            "outcome",
+        )
+
+
+class RegressionSpec(LabelSpec):
+    """A linear regression in which each segment shifts the outcome; missing labels are latent."""
+
+    column_fields = ("segment", "id_column", "truth", "outcome", "covariates")
+    text_fields = ("segment", "id_column", "truth")
+
+    kind: Literal["segment_regression"]
+    outcome: str
+    """The numeric column that the segments shift."""
+    covariates: list[str] = []
+    """Numeric, date or categorical columns that also explain the outcome."""
+    priors: Priors = Priors()
+
+    def check(self, frame: pl.DataFrame) -> None:
+        if self.outcome in self.covariates:
+            raise SpecError(f"The outcome {self.outcome!r} cannot be a covariate.", "covariates")
+        self._check_roles(frame, self.outcome, self.covariates)
+
+
+class SegmentSpec(LabelSpec):
+    """Recovers labels from every usable column. Name the label column and nothing else."""
+
+    column_fields = ("segment", "id_column", "truth", "outcome", "predictors", "exclude", "group")
+    text_fields = ("segment", "id_column", "truth", "group")
+
+    kind: Literal["segment"]
+    predictors: list[str] | None = None
+    """The only columns to learn from. By default, every usable one."""
+    exclude: list[str] = []
+    """Columns not to learn from."""
+    outcome: str | None = None
+    """A numeric column that the segments shift. It lets unlabelled rows inform the fit."""
+    group: str | None = None
+    """A column, such as the account, whose rows tend to share a label. By default it is found."""
+
+    def needed_columns(self, available: Sequence[str]) -> list[str]:
+        return list(available) if self.predictors is None else super().needed_columns(available)
+
+    def check(self, frame: pl.DataFrame) -> None:
+        inputs = [*(self.predictors or []), *([self.group] if self.group else [])]
+        self._check_roles(frame, self.outcome, inputs)

@@ -1,0 +1,1 @@
+"""The base learners. In each folder `model` predicts, and `train` is loaded only by a fit."""

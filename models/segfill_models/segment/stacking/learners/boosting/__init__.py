@@ -1,0 +1,1 @@
+"""Gradient-boosted trees (Friedman 2001), by LightGBM."""

@@ -1,0 +1,44 @@
+"""Gradient-boosted trees: sharp thresholds, exact prices, and signal among many idle columns."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from segfill_models.base import Floats
+from segfill_models.segment.stacking.features import Features
+from segfill_models.segment.stacking.learners.base import BaseSource
+
+if TYPE_CHECKING:
+    import lightgbm
+
+
+def matrix(rows: Features) -> Floats:
+    return np.concatenate([rows.ranks, rows.encoded.codes], dtype=np.float32, casting="unsafe").T
+
+
+def by_segment(predicted: object) -> Floats:
+    """With two segments LightGBM grows half the trees and gives the second one's chance alone."""
+    found = np.asarray(predicted, np.float32)
+    return found if found.ndim == 2 else np.column_stack([1 - found, found])
+
+
+class Boosting(BaseSource):
+    kind: Literal["boosting"] = "boosting"
+    members: list[str]
+    """In LightGBM's text format."""
+
+    @cached_property
+    def _boosters(self) -> list["lightgbm.Booster"]:
+        import lightgbm  # Slow to import, and many processes never need it.
+
+        return [lightgbm.Booster(model_str=text) for text in self.members]
+
+    def price(self, segments: int) -> float:
+        """It grows, and later walks, a tree for each segment."""
+        return super().price(segments) + 0.0002 * segments
+
+    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
+        inputs = np.ascontiguousarray(matrix(rows))
+        found = [self._boosters[m].predict(inputs, num_threads=1) for m in members]
+        return np.array([[by_segment(each)] for each in found])

@@ -1,0 +1,1 @@
+"""The latent-segment regression as a base learner."""

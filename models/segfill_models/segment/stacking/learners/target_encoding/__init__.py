@@ -1,0 +1,1 @@
+"""Smoothed target encoding (Micci-Barreca 2001)."""

@@ -1,0 +1,70 @@
+"""What every learner is given, and the loop that decides when to stop."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from segfill_models.base import Floats, Integers
+from segfill_models.segment.stacking.features import Features
+
+T = TypeVar("T")
+
+_VALIDATION_ROWS = 8000  # Over all the folds being fitted.
+
+
+@dataclass(frozen=True)
+class Training:
+    """The labelled rows, in random order."""
+
+    rows: Features
+    names: list[str]
+    level_counts: list[int]
+    """The size of each category's vocabulary."""
+    labels: Integers
+    segments: int
+    fold: Integers
+    """Each row's fold. Rows of no fold, which are never held out, have -1."""
+    seed: int
+
+    @cached_property
+    def base_rates(self) -> Floats:
+        """Folds by segments, from the rows outside each fold."""
+        counts = [
+            np.bincount(self.labels[self.fold != fold], minlength=self.segments) + 0.5
+            for fold in range(self.fold.max() + 1)
+        ]
+        return np.asarray(counts / np.sum(counts, axis=1, keepdims=True), np.float32)
+
+    def outside(self, fold: int) -> Integers:
+        return np.flatnonzero(self.fold != fold)
+
+    def validation(self, fold: int, folds: range) -> Integers:
+        return np.flatnonzero(self.fold == fold)[: _VALIDATION_ROWS // len(folds)]
+
+    def rng(self, fold: int, stream: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self.seed, fold, stream])
+
+
+def best_stage(runs: list[Iterator[tuple[float, T]]], most: int, patience: int) -> list[T]:
+    """Advances each fold's run in step, and returns what they yielded where their loss was least.
+
+    One stopping point for all folds takes almost nothing from any one held-out row.
+    """
+    best: list[T] = []
+    least, found = np.inf, 0
+    with ExitStack() as stack:
+        # Each run keeps to one thread, since LightGBM holds its log level there.
+        threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in runs]
+        for stage in range(most):
+            steps = [thread.submit(run.__next__) for thread, run in zip(threads, runs, strict=True)]
+            losses, states = zip(*(step.result() for step in steps), strict=True)
+            if not best or sum(losses) < least * (1 - 5e-4) - 1e-4:
+                best, least, found = list(states), sum(losses), stage
+            elif stage >= found + patience + found // 10:
+                break
+    return best

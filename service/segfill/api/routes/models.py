@@ -1,0 +1,134 @@
+"""Named models, their refits and their write-backs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from segfill.api.downloads import download, file_formats
+from segfill.api.errors import problems
+from segfill.api.paging import Page, PagerDep
+from segfill.api.parameters import ContextDep, ModelName, RetryDep
+from segfill.api.resources import DefinedModel, Fit, Model, RequestBody, WriteBack
+from segfill.api.routes.fits import QUEUES_A_FIT
+from segfill.api.waiting import WaitPreferenceDep
+from segfill.services.named_models import models, promotion, refits, write_backs
+from segfill.services.named_models.models import ModelDefinition
+from segfill.store import fits as stored_fits
+from segfill.store import models as stored
+from segfill.store import schema
+from segfill.store import write_backs as stored_write_backs
+
+router = APIRouter(prefix="/v1/models", tags=["models"])
+
+
+class Choice(RequestBody):
+    """The fit that should answer for the model."""
+
+    fit_id: str = Field(pattern=schema.ID_PATTERN, examples=["0665d1c1a2b3c48f0e1d2c3b"])
+    pinned: bool = False
+    """While a fit is pinned, no refit replaces it."""
+
+
+class WriteBackRequest(RequestBody):
+    """Which guesses are good enough for the CRM."""
+
+    min_precision: float = Field(0.8, ge=0, le=1)
+    """Write as many rows as can be written while the precision's lower bound stays above this."""
+
+
+def _update_file(write_back: schema.WriteBack) -> Response:
+    headers = {
+        "Content-Location": f"/v1/models/{write_back.model_name}/write-backs/{write_back.id}",
+        "Segfill-Fit-Id": write_back.fit_id,
+    }
+    return download(write_backs.update_file(write_back), "write-back", "csv", headers)
+
+
+@router.put("/{name}", responses={201: {"model": DefinedModel, "description": "It is new."}})
+def define_model(
+    context: ContextDep, name: ModelName, definition: ModelDefinition, response: Response
+) -> DefinedModel:
+    """Bind a dataset and a spec to a name. It fits nothing, and any current fit stays."""
+    model, is_new = models.define(context, name, definition)
+    response.status_code = 201 if is_new else 200
+    return DefinedModel.model_validate(model)
+
+
+@router.get("")
+def list_models(context: ContextDep, pager: PagerDep) -> Page[Model]:
+    """In order of name."""
+    with context.database.read() as session:
+        return pager.page(Model, stored.list_all(session, pager.window))
+
+
+@router.get("/{name}")
+def get_model(context: ContextDep, name: ModelName) -> Model:
+    """The definition, the current fit with its age and the reason for it, and the next run."""
+    with context.database.read() as session:
+        return Model.model_validate(stored.get(session, name))
+
+
+@router.delete("/{name}", status_code=204)
+def delete_model(context: ContextDep, name: ModelName) -> None:
+    """Delete the model and its refits. Its dataset stays, and remembers what was written back."""
+    models.delete(context, name)
+
+
+@router.post("/{name}/refits", status_code=202, responses=QUEUES_A_FIT | problems(502))
+async def create_refit(
+    context: ContextDep, name: ModelName, retry: RetryDep, wait: WaitPreferenceDep
+) -> Fit:
+    """Pull the source, if there is one, and fit the latest version.
+
+    If the data, the spec and the software are unchanged, the answer is the existing fit.
+    """
+    return await wait.accepted(await run_in_threadpool(refits.refit, context, name, retry))
+
+
+@router.get("/{name}/refits")
+def list_refits(context: ContextDep, name: ModelName, pager: PagerDep) -> Page[Fit]:
+    """The model's history, newest first. Each `review` says why a refit was promoted or not."""
+    with context.database.read() as session:
+        stored.get(session, name)
+        return pager.page(Fit, stored_fits.list_matching(session, pager.window, model_name=name))
+
+
+@router.put("/{name}/current")
+def choose_current_fit(context: ContextDep, name: ModelName, choice: Choice) -> Model:
+    """Promote, roll back, pin or unpin. Later refits are compared with this fit."""
+    return Model.model_validate(
+        promotion.choose(context, name, choice.fit_id, pinned=choice.pinned)
+    )
+
+
+@router.post("/{name}/write-backs", response_class=Response, responses=file_formats("csv"))
+def create_write_back(
+    context: ContextDep, name: ModelName, retry: RetryDep, request: WriteBackRequest | None = None
+) -> Response:
+    """A bulk-update file of confident guesses for blank labels, less those already handed out.
+
+    They are recorded, and count as missing when they come back in the data.
+    """
+    min_precision = (request or WriteBackRequest()).min_precision
+    return _update_file(write_backs.create(context, name, min_precision, retry))
+
+
+@router.get("/{name}/write-backs")
+def list_write_backs(context: ContextDep, name: ModelName, pager: PagerDep) -> Page[WriteBack]:
+    """Newest first."""
+    with context.database.read() as session:
+        stored.get(session, name)
+        return pager.page(WriteBack, stored_write_backs.list_for(session, name, pager.window))
+
+
+@router.get("/{name}/write-backs/{number}", response_class=Response, responses=file_formats("csv"))
+def get_write_back(
+    context: ContextDep,
+    name: ModelName,
+    number: Annotated[int, Path(ge=1, lt=2**31, description="The write-back's id.")],
+) -> Response:
+    """An earlier write-back's file again."""
+    with context.database.read() as session:
+        return _update_file(stored_write_backs.get(session, name, number))

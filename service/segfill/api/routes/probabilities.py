@@ -1,0 +1,194 @@
+"""Segment probabilities: of a fit's own unlabelled rows, and of new records."""
+
+import json
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+import pydantic_core
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from segfill.api.downloads import download, file_formats
+from segfill.api.paging import PagerDep
+from segfill.api.parameters import ContextDep, FitId, ModelName
+from segfill.api.resources import Resource
+from segfill.api.uploads import Content, ReadQuery, query_parameters, table_body
+from segfill.services.context import Context
+from segfill.services.fitting import predictions, results
+from segfill.services.fitting.predictions import Records
+from segfill.services.fitting.results import LoadedFit
+from segfill.tables import Format
+from segfill_models.base import Floats, Integers
+from segfill_models.segment.predictions import Predictions
+
+router = APIRouter(prefix="/v1")
+
+_TOP = "Give only this many most probable segments, in place of all probabilities."
+_RANKED_AT_ONCE = 250_000
+_HEADER_BYTES = 2000
+_FILES = file_formats("csv", "xlsx", "parquet")
+
+
+class Candidate(Resource):
+    """One of a record's most probable segments."""
+
+    segment: str
+    probability: float
+
+
+class ScoredRecord(Resource):
+    """A record's most probable segment, and the probabilities behind it."""
+
+    row: int
+    """Counts data rows from 0."""
+    id: str | None
+    segment: str
+    confidence: float
+    probabilities: list[float] | None = None
+    """In the order of `segments`. Absent when `top` is asked for."""
+    top: list[Candidate] | None = None
+    unseen: list[str] = Field(default=[])
+    """Columns in which the record has a value that the fit never saw."""
+
+
+class Scored(Resource):
+    """Scored records."""
+
+    fit_id: str
+    """The fit that answered."""
+    segments: list[str]
+    items: list[ScoredRecord]
+
+
+class ScoredPage(Scored):
+    """One page of scored records."""
+
+    next: str | None
+    """Send it as `cursor` to get the next page. It is null on the last."""
+
+
+class ScoredUpload(Scored):
+    """Scored records that the request brought."""
+
+    notes: list[str]
+    """What was skipped, merged or assumed in reading a file."""
+
+
+class PredictionQuery(ReadQuery):
+    format: Format = Field("json", description="The format of the answer.")
+    top: int | None = Field(None, ge=1, description=_TOP)
+
+
+_NO_QUERY = PredictionQuery()
+_PREDICTION_REQUEST = table_body(Records.model_json_schema()) | query_parameters(PredictionQuery)
+
+
+def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
+    # In blocks, since the order of all segments takes twice the memory of the probabilities.
+    blocks = np.array_split(scored.probabilities, 1 + scored.probabilities.size // _RANKED_AT_ONCE)
+    order = np.concatenate([np.argsort(-b, axis=1, kind="stable")[:, :top].copy() for b in blocks])
+    return order, np.take_along_axis(scored.probabilities, order, axis=1)
+
+
+def _items(scored: Predictions, top: int | None) -> pl.DataFrame:
+    """`ScoredRecord`s as a frame, which Polars turns into JSON far faster than Python could."""
+    items = scored.most_probable()  # row, id, segment and confidence
+    if top is None:
+        items = items.hstack([pl.Series("probabilities", scored.probabilities)])
+    else:
+        order, chances = _ranked(scored, top)
+        names = pl.Series(scored.segments).gather(order.ravel())
+        flat = pl.DataFrame({"segment": names, "probability": chances.ravel()}).to_struct("top")
+        items = items.hstack([flat.reshape(order.shape)])
+    if scored.unseen:
+        unseen: list[list[str]] = [[] for _ in scored.rows]
+        for column, positions in scored.unseen.items():
+            for position in positions:
+                unseen[position].append(column)
+        items = items.hstack([pl.Series("unseen", unseen, pl.List(pl.String))])
+    return items
+
+
+def _as_json(loaded: LoadedFit, scored: Predictions, top: int | None, **more: object) -> Response:
+    head = pydantic_core.to_json({"fit_id": loaded.fit_id, "segments": scored.segments, **more})
+    body = b'%b,"items":%b}' % (head[:-1], _items(scored, top).write_json().encode())
+    return Response(body, media_type="application/json")
+
+
+def _as_file(loaded: LoadedFit, scored: Predictions, top: int | None, format: Format) -> Response:
+    if top is None:
+        frame = scored.to_frame()
+    else:
+        (order, chances), frame = _ranked(scored, top), scored.most_probable()
+        for rank in range(1, order.shape[1]):
+            names = pl.Series(f"segment_{rank + 1}", scored.segments).gather(order[:, rank])
+            frame = frame.hstack([names, pl.Series(f"confidence_{rank + 1}", chances[:, rank])])
+    return download(frame, "probabilities", format, {"Segfill-Fit-Id": loaded.fit_id})
+
+
+def _as_header(notes: list[str]) -> str:
+    """A JSON array in plain ASCII, of as many notes as a proxy will let through."""
+    while len(header := json.dumps(notes)) > _HEADER_BYTES:
+        notes = notes[:-1]
+    return header
+
+
+def _predict(context: Context, loaded: LoadedFit, body: bytes, request: Request) -> Response:
+    # FastAPI would spend half a millisecond on these parameters, even when none is sent.
+    query = PredictionQuery.of(request) if request.scope["query_string"] else _NO_QUERY
+    scored, notes = predictions.predict(loaded, body, query.options(), context.settings.limits)
+    if query.format == "json":
+        return _as_json(loaded, scored, query.top, notes=notes)
+    response = _as_file(loaded, scored, query.top, query.format)
+    if notes:
+        response.headers["Segfill-Notes"] = _as_header(notes)
+    return response
+
+
+@router.get(
+    "/fits/{fit_id}/probabilities", tags=["results"], response_model=ScoredPage, responses=_FILES
+)
+def get_probabilities(
+    context: ContextDep,
+    fit_id: FitId,
+    pager: PagerDep,
+    format: Annotated[Format, Query(description="JSON is paged; a file holds all.")] = "json",
+    top: Annotated[int | None, Query(ge=1, description=_TOP)] = None,
+) -> Response:
+    """The records whose label was missing, in the table's order."""
+    loaded = results.load_fit(context, fit_id)
+    if format != "json":
+        return _as_file(loaded, results.imputations(context, loaded), top, format)
+    start, limit = int(pager.window.after or 0), pager.window.limit
+    more = start + limit < loaded.segment_model.summary.unlabelled
+    cursor = pager.cursor(str(start + limit) if more else None)
+    return _as_json(loaded, results.imputations(context, loaded, start, limit), top, next=cursor)
+
+
+@router.post(
+    "/fits/{fit_id}/predictions",
+    tags=["results"],
+    response_model=ScoredUpload,
+    responses=_FILES,
+    openapi_extra=_PREDICTION_REQUEST,
+)
+def predict_with_fit(
+    context: ContextDep, fit_id: FitId, body: Content, request: Request
+) -> Response:
+    """Score records or a file at once, reading each column as the fit's table was read."""
+    return _predict(context, results.load_fit(context, fit_id), body, request)
+
+
+@router.post(
+    "/models/{name}/predictions",
+    tags=["models"],
+    response_model=ScoredUpload,
+    responses=_FILES,
+    openapi_extra=_PREDICTION_REQUEST,
+)
+def predict_with_model(
+    context: ContextDep, name: ModelName, body: Content, request: Request
+) -> Response:
+    """Score records or a file with the model's current fit, which `fit_id` names."""
+    return _predict(context, results.load_current(context, name), body, request)

@@ -1,0 +1,132 @@
+"""What a fit found, and what it says about a table."""
+
+from typing import Annotated, Literal
+
+import polars as pl
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse
+from pydantic import ConfigDict
+
+from segfill.api.downloads import download, file_formats
+from segfill.api.parameters import ContextDep, FitId, ModelName
+from segfill.services.fitting import results
+from segfill.services.fitting.results import FitOnTable
+from segfill.tables import Format
+from segfill.web import REPORT_POLICY
+from segfill_models.kinds import AnySummary
+from segfill_models.segment.evaluation.changes import Changes
+from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.schemas import (
+    Evaluation,
+    FillOptions,
+    MissingnessReport,
+    Totals,
+    TotalsQuery,
+)
+
+of_fit = APIRouter(prefix="/v1/fits/{fit_id}", tags=["results"])
+of_model = APIRouter(prefix="/v1/models/{name}", tags=["models"])
+
+_ANY_FILE = file_formats("csv", "xlsx", "parquet", "json")
+
+
+class FilledQuery(FillOptions):
+    model_config = ConfigDict(defer_build=False)
+
+    format: Format = "csv"
+
+
+class TotalsRequest(TotalsQuery):
+    model_config = ConfigDict(defer_build=False)
+
+    format: Literal["json", "csv"] = "json"
+
+
+def _json(document: str, headers: dict[str, str] | None = None) -> Response:
+    return Response(document, headers=headers, media_type="application/json")
+
+
+def _filled(applied: FitOnTable, query: FilledQuery) -> Response:
+    table = applied.filled(FillOptions(**query.model_dump(exclude={"format"})))
+    return download(table, "filled", query.format, {"Segfill-Fit-Id": applied.loaded.fit_id})
+
+
+def _totals(applied: FitOnTable, query: TotalsRequest) -> Response:
+    totals = applied.totals(TotalsQuery(**query.model_dump(exclude={"format"})))
+    headers = {"Segfill-Fit-Id": applied.loaded.fit_id}
+    if query.format == "json":
+        return _json(totals.model_dump_json(), headers)
+    rows = [item.model_dump(exclude_none=True) for item in totals.items]
+    if not rows:
+        return download(pl.DataFrame(schema=["by", "segment"]), "totals", "csv", headers)
+    flat = pl.json_normalize(rows, separator="_", infer_schema_length=None)
+    return download(flat, "totals", "csv", headers)
+
+
+@of_fit.get("/summary", response_model=AnySummary)
+def get_summary(context: ContextDep, fit_id: FitId) -> Response:
+    """Parameters with 95% intervals, tests and diagnostics."""
+    return _json(results.report(context, fit_id, "summary"))
+
+
+@of_fit.get("/evaluation", response_model=Evaluation)
+def get_evaluation(context: ContextDep, fit_id: FitId) -> Response:
+    """How far the imputed labels can be trusted."""
+    return _json(results.report(context, fit_id, "evaluation"))
+
+
+@of_fit.get("/changes", response_model=Changes)
+def get_changes(context: ContextDep, fit_id: FitId) -> Response:
+    """How a refit differs from the fit that was current before it. A first fit has none."""
+    return _json(results.report(context, fit_id, "changes"))
+
+
+@of_fit.get("/filled", response_class=Response, responses=_ANY_FILE)
+def get_filled(
+    context: ContextDep, fit_id: FitId, query: Annotated[FilledQuery, Query()]
+) -> Response:
+    """Every row and cell as typed, with the gaps filled and marked."""
+    return _filled(FitOnTable.to_own_table(context, fit_id), query)
+
+
+@of_fit.get("/totals", response_model=Totals, responses=file_formats("csv"))
+def get_totals(
+    context: ContextDep, fit_id: FitId, query: Annotated[TotalsRequest, Query()]
+) -> Response:
+    """Count, sum and mean by segment, with intervals, under both assumptions about the blanks."""
+    return _totals(FitOnTable.to_own_table(context, fit_id), query)
+
+
+@of_fit.get("/missingness")
+def get_missingness(context: ContextDep, fit_id: FitId) -> MissingnessReport:
+    """Why labels may be missing, and how much the shares depend on that."""
+    applied = FitOnTable.to_own_table(context, fit_id)
+    return applied.loaded.segment_model.missingness(applied.frame, applied.imputed)
+
+
+@of_fit.get("/report", response_class=HTMLResponse)
+def get_report(context: ContextDep, fit_id: FitId) -> HTMLResponse:
+    """The verdict and its plots, as one self-contained HTML file."""
+    from segfill.report import render_report  # Its plotting library is slow to load.
+
+    applied = FitOnTable.to_own_table(context, fit_id)
+    model = applied.loaded.model
+    imputed = applied.imputed if isinstance(model, SegmentModel) else None
+    page = render_report(model, applied.frame, imputed)
+    return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
+
+
+@of_model.get("/filled", response_class=Response, responses=_ANY_FILE)
+def get_latest_filled(
+    context: ContextDep, name: ModelName, query: Annotated[FilledQuery, Query()]
+) -> Response:
+    """The dataset's latest version, filled by the current fit."""
+    return _filled(FitOnTable.to_latest(context, name), query)
+
+
+@of_model.get("/totals", response_model=Totals, responses=file_formats("csv"))
+def get_latest_totals(
+    context: ContextDep, name: ModelName, query: Annotated[TotalsRequest, Query()]
+) -> Response:
+    """Totals of the dataset's latest version, by the current fit."""
+    return _totals(FitOnTable.to_latest(context, name), query)

@@ -1,0 +1,91 @@
+"""What the compute process does: read a table, fit it, and store the result."""
+
+import contextlib
+import functools
+from multiprocessing.connection import Connection
+
+import polars as pl
+
+import segfill_models
+from segfill import logs
+from segfill.errors import NotFoundError
+from segfill.jobs.compute import DONE
+from segfill.panics import panics_as_errors
+from segfill.problems import problem_for
+from segfill.services.context import Context
+from segfill.services.data.frames import FitInput
+from segfill.services.fitting import attempts
+from segfill.services.fitting.attempts import Attempt
+from segfill.services.fitting.results import FitOnTable
+from segfill.services.named_models.review import Quality
+from segfill.store import fits, models, write_backs
+from segfill.store.database import outlasting_outages
+from segfill.store.results import PackedResult, ReportName
+from segfill_models.base import Progress
+from segfill_models.records import Record
+from segfill_models.segment.evaluation.changes import Changes, Snapshot, changes_between
+from segfill_models.segment.model import SegmentModel
+
+
+def _read(context: Context, fit_id: str) -> tuple[FitInput, pl.DataFrame]:
+    with context.database.read() as session:
+        fit = fits.get(session, fit_id)
+    given = FitInput.of(context, fit)
+    return given, given.frame(context)
+
+
+def _changes(context: Context, name: str, given: FitInput, after: Snapshot) -> Changes | None:
+    """What a refit changes, if the model's current fit recovers the same column."""
+    with contextlib.suppress(NotFoundError):
+        with context.database.read() as session:
+            current_id = models.current_fit_id(session, name)
+        if current_id is None:
+            return None
+        current, spec = FitOnTable.to_own_table(context, current_id), after.model.spec
+        model = current.loaded.model
+        if isinstance(model, SegmentModel) and model.spec.segment == spec.segment:
+            written = write_backs.pairs_under(given.write_backs, spec.id_column, spec.segment)
+            before = Snapshot(model, current.frame, current.imputed)
+            return changes_between(before, after, written["id"])
+    return None
+
+
+def _fit(context: Context, attempt: Attempt, progress: Progress) -> tuple[PackedResult, Quality]:
+    given, frame = outlasting_outages(lambda: _read(context, attempt.fit_id))
+    model = segfill_models.fit(frame, given.spec, progress)
+    reports: dict[ReportName, Record] = {"summary": model.summary}
+    imputed = None
+    if isinstance(model, SegmentModel):
+        imputed = model.impute(frame)
+        reports["evaluation"] = model.evaluation
+        if name := attempt.model_name:
+            after = Snapshot(model, frame, imputed)
+            if changes := outlasting_outages(lambda: _changes(context, name, given, after)):
+                reports["changes"] = changes
+    return PackedResult.of(model, reports, imputed), Quality.of(model)
+
+
+def _carry_out(context: Context, attempt: Attempt, progress: Progress) -> None:
+    database = context.database
+    try:
+        with panics_as_errors():
+            result, quality = _fit(context, attempt, progress)
+        outlasting_outages(
+            lambda: attempts.succeed(database, attempt, result, quality), full_disk=False
+        )
+    except Exception as error:
+        outlasting_outages(functools.partial(attempts.fail, database, attempt, problem_for(error)))
+
+
+def serve(pipe: Connection) -> None:
+    """Carries out one attempt after another, until the worker goes away."""
+    logs.configure("warning")
+    segfill_models.warm_up()
+    with contextlib.suppress(EOFError, ConnectionError):
+        context = None
+        while True:
+            settings, attempt = pipe.recv()
+            context = context or Context(settings)
+            with logs.tagged(fit_id=attempt.fit_id):
+                _carry_out(context, attempt, lambda done, stage: pipe.send((float(done), stage)))
+            pipe.send(DONE)

@@ -1,0 +1,56 @@
+"""A fit's report: one self-contained HTML file, drawn on request.
+
+Users' labels and column names appear only in the HTML, where they are escaped, wrap and find
+their fonts. The plots hold marks and numbers alone.
+"""
+
+from importlib.metadata import version
+
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from segfill import display
+from segfill.report import fiml, segments
+from segfill.web.pages import REPORT_POLICY
+from segfill_models import Model
+from segfill_models.segment.predictions import Predictions
+
+__all__ = ["render_report"]
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("segfill", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    format.__name__: format
+    for format in (
+        display.percent,
+        display.promised,
+        display.fixed,
+        display.number,
+        display.p_value,
+    )
+}
+
+
+def render_report(model: Model, frame: pl.DataFrame, imputed: Predictions | None = None) -> str:
+    """`frame` is what the model was fitted to; `imputed`, its predictions if they are at hand."""
+    match model.family:
+        case "segment":
+            contents = segments.contents(model, frame, imputed)
+        case "lifetime":
+            contents = fiml.lifetime_contents(model.summary)
+        case "normal":
+            contents = fiml.normal_contents(model.summary)
+        case "table":
+            contents = fiml.table_contents(model.summary)
+    return _TEMPLATES.get_template(f"report/templates/{model.family}.html").render(
+        contents,
+        spec=model.spec,
+        summary=model.summary,
+        policy=REPORT_POLICY,
+        version=version("segfill"),
+    )

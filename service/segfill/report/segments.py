@@ -1,0 +1,102 @@
+"""What the report on a segment fit shows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from segfill.display import fixed, number, percent
+from segfill.report import curves, rows
+from segfill_models.segment.evaluation.trade_off import lowest_threshold
+from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.predictions import Predictions
+from segfill_models.segment.schemas import ColumnSignal, ConfusionCell, SegmentShares, TradeOffPoint
+
+_CHARTED_SEGMENTS = 15
+_MATRIX_SEGMENTS = 8
+_CHARTED_COLUMNS = 10
+_LISTED_MISTAKES = 10
+_PRECISIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    segments: list[str]
+    counts: list[list[int]]
+    """By actual and predicted segment. A last column, if any, counts all other predictions."""
+
+
+def contents(
+    model: SegmentModel, frame: pl.DataFrame, imputed: Predictions | None
+) -> dict[str, object]:
+    evaluation, segments = model.evaluation, model.summary.segments
+    scores, missingness = evaluation.held_out, model.missingness(frame, imputed)
+    by_size = sorted(scores.per_segment, key=lambda score: -score.support)
+    charted = [score.segment for score in by_size[:_CHARTED_SEGMENTS]]
+    codes, draws = [segments.index(segment) for segment in charted], model.densities()
+    f1 = np.column_stack([draws.macro_f1, draws.f1[:, codes]])
+    sampled = [scores.sampled_macro_f1, *(score.sampled_f1 for score in by_size[: len(codes)])]
+    f1_values = [fixed(found.estimate if found else None) for found in sampled]
+    effects = None
+    if draws.effects is not None:
+        shown = draws.effects[:, codes]
+        effects = rows.densities(charted, list(map(number, shown.mean(axis=0))), shown)
+    shares = {share.segment: share for share in missingness.shares}
+    mistakes = [cell for cell in scores.confusion if cell.actual != cell.predicted]
+    return {
+        "evaluation": evaluation,
+        "missingness": missingness,
+        "by_size": by_size,
+        "charted": len(charted),
+        "share_of": shares,
+        "promises": _promises(evaluation.trade_off),
+        "trade_off": curves.trade_off(evaluation.trade_off, scores.base_rates.accuracy),
+        "calibration": curves.calibration(evaluation.calibration),
+        "f1": rows.densities(["Macro average", *charted], f1_values, f1, within=(0, 1)),
+        "f1_by_size": curves.f1_by_size(by_size) if len(by_size) > len(charted) else None,
+        "effects": effects,
+        "confusion": _confusion(scores.confusion, charted[:_MATRIX_SEGMENTS]),
+        "mistakes": sorted(mistakes, key=lambda cell: -cell.rows)[:_LISTED_MISTAKES],
+        "shares": _shares([shares[segment] for segment in charted], model.spec.missingness),
+        "columns": _signals(evaluation.columns),
+    }
+
+
+def _promises(points: list[TradeOffPoint]) -> list[tuple[float | None, TradeOffPoint | None]]:
+    """What some round precisions allow, down to the one that filling every gap gives."""
+    everything = points[0]
+    demanding = [p for p in _PRECISIONS if p >= (everything.precision_lower or 0) + 0.01]
+    return [
+        *((precision, lowest_threshold(points, precision)) for precision in demanding),
+        (everything.precision_lower, everything),
+    ]
+
+
+def _confusion(cells: Sequence[ConfusionCell], segments: list[str]) -> Confusion:
+    counts: Counter[tuple[str, str | None]] = Counter()
+    for cell in cells:
+        counts[cell.actual, cell.predicted if cell.predicted in segments else None] += cell.rows
+    others = [None] if any(counts[segment, None] for segment in segments) else []
+    return Confusion(segments, [[counts[a, p] for p in [*segments, *others]] for a in segments])
+
+
+def _shares(shares: Sequence[SegmentShares], assumption: str) -> rows.RowChart:
+    return rows.intervals(
+        [share.segment for share in shares],
+        [percent(getattr(share, assumption).estimate, 1) for share in shares],
+        {
+            "tick": [share.labelled_only for share in shares],
+            "dot": [share.at_random for share in shares],
+            "square": [share.by_segment for share in shares],
+        },
+        tick_text=lambda share: f"{number(100 * share)}%",
+        within=(0, 1),
+    )
+
+
+def _signals(columns: Sequence[ColumnSignal]) -> rows.RowChart | None:
+    shown = columns[:_CHARTED_COLUMNS]
+    names, shares = [signal.column for signal in shown], [signal.share for signal in shown]
+    return rows.bars(names, shares, percent) if shown else None

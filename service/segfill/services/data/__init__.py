@@ -1,0 +1,1 @@
+"""Datasets: how tables come in, change, and become the frames that models see."""

@@ -1,0 +1,122 @@
+"""Creating, replacing, upserting and deleting datasets."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from segfill.errors import ConflictError, InvalidError, StaleVersionError
+from segfill.services.context import Context
+from segfill.services.data import sources
+from segfill.services.data.frames import keep_table, load_table
+from segfill.services.data.upserts import Delta, merge, unique_ids
+from segfill.store import datasets, models, write_backs
+from segfill.store.datasets import PackedTable
+from segfill.store.schema import Dataset, Version
+from segfill.tables import Reading, ReadOptions, Table, read_table
+from segfill_models.columns.spelling import fold, nearest_hint
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """A table on its way in: a file, or the name of a source to pull it from."""
+
+    body: bytes = b""
+    source: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    id_column: str | None = None
+    if_match: Sequence[str] = ()
+    """The versions that the change may apply to. Empty means any."""
+
+    def content(self, context: Context) -> bytes:
+        if self.source is None:
+            return self.body
+        if self.body:
+            raise InvalidError("Send a file or name a `source`, but not both.")
+        return sources.pull(self.source, context.settings)
+
+
+def _id_column(asked: str | None, fixed: str | None, reading: Reading) -> str | None:
+    if asked is None or (fixed is not None and fold(asked) == fold(fixed)):
+        return fixed
+    if fixed is not None:
+        raise InvalidError(f"This dataset's id column is {fixed!r}, and it cannot change.")
+    if (column := reading.find(asked)) is None:
+        raise InvalidError(f"There is no column {asked!r}.{nearest_hint(asked, reading.names)}")
+    return column.name
+
+
+def create(context: Context, incoming: Incoming) -> Version:
+    table, notes = read_table(incoming.content(context), incoming.options, context.settings.limits)
+    if id_column := _id_column(incoming.id_column, None, table.reading):
+        unique_ids(table, id_column)
+    packed = PackedTable.of(table, notes)
+    with context.database.write() as session:
+        dataset = Dataset(latest=0, id_column=id_column, source=incoming.source)
+        version = datasets.add_version(session, dataset, packed)
+    keep_table(context, version, table)
+    return version
+
+
+def _revise(
+    context: Context,
+    dataset_id: str,
+    incoming: Incoming,
+    revised: Callable[[Table, str | None], tuple[Table, list[str]]],
+) -> Version:
+    """Works without a lock, and starts again if another change got in first, so none is lost."""
+    while True:
+        with context.database.read() as session:
+            base = datasets.latest(session, dataset_id)
+        if incoming.if_match and str(base.number) not in incoming.if_match:
+            raise StaleVersionError(f"The dataset has changed; it is at version {base.number}.")
+        before, fixed = load_table(context, base), base.dataset.id_column
+        table, notes = revised(before, fixed)
+        if id_column := _id_column(incoming.id_column, fixed, table.reading):
+            unique_ids(table, id_column)
+        unchanged = table.reading == before.reading and table.cells.equals(before.cells)
+        packed = None if unchanged else PackedTable.of(table, notes)
+        with context.database.write() as session:
+            dataset = datasets.locked(session, dataset_id)
+            if (dataset.latest, dataset.id_column) != (base.number, fixed):
+                continue
+            dataset.id_column, dataset.source = id_column, incoming.source or dataset.source
+            if packed is None:
+                return datasets.latest(session, dataset_id)
+            version = datasets.add_version(session, dataset, packed)
+        keep_table(context, version, table)
+        return version
+
+
+def replace(context: Context, dataset_id: str, incoming: Incoming) -> Version:
+    content = functools.cache(lambda: incoming.content(context))
+
+    def replaced(before: Table, _id_column: str | None) -> tuple[Table, list[str]]:
+        return read_table(content(), incoming.options, context.settings.limits, before.reading)
+
+    return _revise(context, dataset_id, incoming, replaced)
+
+
+def upsert(context: Context, dataset_id: str, incoming: Incoming, deleted: list[str]) -> Version:
+    limits = context.settings.limits
+
+    def merged(before: Table, fixed: str | None) -> tuple[Table, list[str]]:
+        id_column = _id_column(incoming.id_column, fixed, before.reading)
+        if id_column is None:
+            raise InvalidError("Name the column of ids, as in `?id_column=Id`. It is remembered.")
+        delta = Delta.read(incoming.body, deleted, incoming.options, limits, before.reading)
+        table = merge(before, delta, id_column)
+        limits.check_shape(rows=len(table.cells))
+        return table, delta.notes
+
+    return _revise(context, dataset_id, incoming, merged)
+
+
+def delete(context: Context, dataset_id: str) -> None:
+    """Deletes every version, and every fit made from one."""
+    with context.database.write() as session:
+        datasets.locked(session, dataset_id)
+        if names := models.depending_on(session, dataset_id):
+            raise ConflictError(f"Model {names[0]!r} depends on this dataset. Delete it first.")
+        datasets.delete(session, dataset_id)
+        write_backs.delete_orphans(session)
+    context.database.erase_deleted()

@@ -1,0 +1,1 @@
+"""Fits: asking for one, carrying it out, and using its results."""

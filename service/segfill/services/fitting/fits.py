@@ -1,0 +1,84 @@
+"""Asking for a fit, and calling it off."""
+
+from importlib.metadata import version as installed_version
+
+from sqlalchemy.orm import Session
+
+from segfill.errors import ConflictError, NotFoundError, QueueFullError
+from segfill.services.context import Context
+from segfill.services.data.frames import FitInput
+from segfill.store import fits, idempotency, models
+from segfill.store.database import lock
+from segfill.store.idempotency import Retry
+from segfill.store.schema import UNFINISHED, Fit, Status, now
+from segfill_models import Spec
+
+SOFTWARE = ", ".join(
+    f"{name} {installed_version(name)}" for name in ("segfill", "numpyro", "jax", "lightgbm")
+)
+
+
+def draft(given: FitInput) -> Fit:
+    return Fit(
+        dataset_id=given.version.dataset_id,
+        dataset_version=given.version.number,
+        last_write_back=max((write_back.id for write_back in given.write_backs), default=0),
+        kind=given.spec.kind,
+        spec=given.spec.model_dump(mode="json"),
+        software=SOFTWARE,
+    )
+
+
+def repeated(session: Session, retry: Retry | None) -> Fit | None:
+    """The fit that an earlier request with this key made."""
+    fit_id = idempotency.recall(session, retry)
+    return None if fit_id is None else fits.get(session, fit_id)
+
+
+def enqueue(context: Context, session: Session, fit: Fit) -> None:
+    """Stores a fit and its job in the caller's transaction, so that neither exists alone."""
+    lock(session, "queue")
+    waiting, _ = fits.backlog(session, Status.QUEUED)
+    if waiting >= context.settings.max_queued:
+        raise QueueFullError(f"The queue is full, with {waiting} waiting. Try again later.")
+    session.add(fit)
+    session.flush()
+    context.queue.add_fit(session, fit.id)
+
+
+def submit(context: Context, dataset_id: str, spec: Spec, retry: Retry | None) -> Fit:
+    with context.database.read() as session:
+        if fit := repeated(session, retry):
+            return fit
+    given = FitInput.latest(context, dataset_id, spec)
+    given.check(context)
+    with context.database.write() as session:
+        if (fit := repeated(session, retry)) is None:
+            enqueue(context, session, fit := draft(given))
+            idempotency.remember(session, retry, fit.id)
+        return fit
+
+
+def cancel(context: Context, fit_id: str) -> Fit:
+    """The worker sees the new status and stops its compute process."""
+    with context.database.write() as session:
+        fit = fits.locked(session, fit_id)
+        if fit is None:
+            raise NotFoundError("fit", fit_id)
+        if fit.status in UNFINISHED:
+            fit.status, fit.stage, fit.finished_at = Status.CANCELLED, None, now()
+        elif fit.status != Status.CANCELLED:
+            raise ConflictError(f"The fit has already {fit.status}, so it cannot be cancelled.")
+        return fit
+
+
+def delete(context: Context, fit_id: str) -> None:
+    with context.database.write() as session:
+        fits.get(session, fit_id)
+        if names := models.answering_with(session, fit_id):
+            raise ConflictError(
+                f"This is the current fit of model {names[0]!r}. Make another fit current, or "
+                "delete the model."
+            )
+        fits.delete(session, fit_id)
+    context.database.erase_deleted()

@@ -1,0 +1,95 @@
+"""Refitting a named model, on request or on its schedule."""
+
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from segfill.errors import NotFoundError, Problem
+from segfill.panics import panics_as_errors
+from segfill.problems import problem_for
+from segfill.services.context import Context
+from segfill.services.data import datasets
+from segfill.services.data.frames import FitInput
+from segfill.services.fitting import attempts, fits
+from segfill.services.named_models.schedules import Schedule
+from segfill.store import datasets as stored_datasets
+from segfill.store import idempotency, models
+from segfill.store.database import is_unavailable
+from segfill.store.idempotency import Retry
+from segfill.store.schema import UNFINISHED, Fit, NamedModel, Status, now
+from segfill_models import parse_spec
+
+
+def _recipe(fit: Fit) -> tuple[object, ...]:
+    return fit.dataset_id, fit.dataset_version, fit.spec, fit.software
+
+
+def _unchanged(session: Session, name: str, wanted: Fit) -> Fit | None:
+    """The model's newest usable refit, if doing `wanted` would only repeat it."""
+    lost = (Status.FAILED, Status.CANCELLED)
+    newest = next((fit for fit in models.refits(session, name) if fit.status not in lost), None)
+    return newest if newest and _recipe(newest) == _recipe(wanted) else None
+
+
+def _number(model: NamedModel, fit: Fit) -> Fit:
+    model.refits_made += 1
+    fit.model_name, fit.refit_number = model.name, model.refits_made
+    return fit
+
+
+def refit(context: Context, name: str, retry: Retry | None = None) -> Fit:
+    with context.database.read() as session:
+        if fit := fits.repeated(session, retry):
+            return fit
+        model = models.get(session, name)
+        dataset = stored_datasets.latest(session, model.dataset_id).dataset
+    if dataset.source is not None:
+        datasets.replace(context, dataset.id, datasets.Incoming(source=dataset.source))
+    asked = model.spec
+    given = FitInput.latest(context, dataset.id, parse_spec(asked), name)
+    given.check(context)
+    wanted = fits.draft(given)
+    with context.database.write() as session:
+        model = models.locked(session, name)
+        # Resolving may respell a column or adopt the dataset's id column.
+        if model.spec == asked:
+            model.spec = wanted.spec
+        fit = fits.repeated(session, retry) or _unchanged(session, name, wanted)
+        if fit is None:
+            fits.enqueue(context, session, fit := _number(model, wanted))
+        idempotency.remember(session, retry, fit.id)
+        return fit
+
+
+def _record_failure(context: Context, name: str, problem: Problem) -> None:
+    """Nobody is waiting for a scheduled refit's reply, so its refusal goes into the history."""
+    with context.database.write() as session:
+        model = models.locked(session, name)
+        version = stored_datasets.latest(session, model.dataset_id)
+        fit = _number(model, fits.draft(FitInput(version, parse_spec(model.spec), [])))
+        session.add(fit)
+        attempts.mark_failed(session, fit, problem)
+        context.queue.add_announcement(session, fit.id)
+
+
+def run_scheduled(context: Context, name: str, tick: datetime) -> None:
+    """Acts on a tick only if a run is due, so repeated, stale and stray ticks do nothing."""
+    with context.database.read() as session:
+        model = session.get(NamedModel, name)
+        if model is None or model.next_run_at is None or tick < model.next_run_at:
+            return
+        busy = any(fit.status in UNFINISHED for fit in models.refits(session, name))
+    try:
+        if not busy:
+            with panics_as_errors():
+                refit(context, name)
+    except NotFoundError:
+        return
+    except Exception as error:
+        if is_unavailable(error):
+            raise
+        _record_failure(context, name, problem_for(error))
+    with context.database.write() as session:
+        model = models.locked(session, name)
+        if model.schedule is not None:
+            model.next_run_at = Schedule(**model.schedule).next_after(max(now(), tick))
