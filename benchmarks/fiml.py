@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from tests.support.server import serve
 
 import segfill_models
 from benchmarks.measuring import (
@@ -22,7 +23,6 @@ from benchmarks.measuring import (
     timed,
     warm_timed,
 )
-from benchmarks.server import serve
 
 LIFETIME = {"kind": "lifetime", "time": "time", "event": "event", "covariates": ["x1", "x2", "x3"]}
 TABLE = {"kind": "table", "row": "first", "column": "second"}

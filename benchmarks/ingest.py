@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from tests.support.server import serve
 
 from benchmarks.measuring import print_table
-from benchmarks.server import serve
 from segfill.store.datasets import PackedTable
 from segfill.tables import read_records, read_table
 

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from tests.support.server import Server, serve
 
 from benchmarks.measuring import empty_compilation_cache, peak_memory, print_table, timed
 from benchmarks.operations import Operations
-from benchmarks.server import Server, serve
 from benchmarks.shapes import SHAPES, Shape, deals
 
 STATES = ("cold", "restarted", "warm")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from tests.support.server import SEGFILL, Server
 
 from benchmarks.measuring import run_watched
-from benchmarks.server import SEGFILL, Server
 
 Step = Callable[[], object]
 Plan = Callable[[], Step]

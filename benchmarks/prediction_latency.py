@@ -16,8 +16,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-
-from benchmarks.server import Client, Server, environment, free_port, running, serve, until
+from tests.support.server import Client, Server, environment, free_port, running, serve, until
 
 NUMBERS = [f"x{i}" for i in range(8)]
 CATEGORIES = {"region": ["North", "South", "East", "West"], "channel": ["Web", "Partner", "Direct"]}

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from scipy import optimize, special
+from tests.support.server import serve
 
 from benchmarks.measuring import (
     NotInstalledError,
@@ -38,7 +39,6 @@ from benchmarks.peers.case import (
     simulate,
 )
 from benchmarks.peers.in_process import posterior_of
-from benchmarks.server import serve
 from segfill_models.base import Parameter
 
 _WARM_FITS = 5

@@ -21,9 +21,9 @@ import numpy as np
 import polars as pl
 import psutil
 import sqlalchemy as sa
+from tests.support.postgres import cluster, find_programs
+from tests.support.server import Server, serve
 
-from benchmarks.postgres import cluster, find_programs
-from benchmarks.server import Server, serve
 from segfill.settings import Settings
 from segfill.store.database import Database
 

@@ -1,8 +1,9 @@
 """Real servers and databases, each started once for all the tests that can share it."""
 
 import pytest
-from benchmarks.postgres import cluster, find_programs
-from benchmarks.server import serve
+
+from tests.support.postgres import cluster, find_programs
+from tests.support.server import serve
 
 SHARED_SETTINGS = {
     "heartbeat_seconds": 1,

@@ -3,8 +3,8 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from benchmarks.coverage import SIGNALS, SPECS, coverage, simulate
 from tests.models.support import POOL, REGRESSION, blanks, labelled, parameters, shifted
+from tests.support.coverage import SIGNALS, SPECS, coverage, simulate
 
 from segfill_models import SpecError, fit, load, save
 from segfill_models.segment.schemas import FillOptions, TotalsQuery

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from benchmarks.server import SEGFILL, Client, environment, free_port, running, until
-from tests.service.support import SPEC, csv, deals
+from tests.support.deals import SPEC, csv, deals
+from tests.support.server import SEGFILL, Client, environment, free_port, running, until
 
 API_KEY = "a-secret-key-for-this-test"
 

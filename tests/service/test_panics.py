@@ -6,7 +6,8 @@ from datetime import timedelta
 import httpx
 import polars as pl
 import pytest
-from tests.service.support import SPEC, csv, deals, refused
+from tests.support.api import refused
+from tests.support.deals import SPEC, csv, deals
 
 import segfill_models
 from segfill.api.app import create_app

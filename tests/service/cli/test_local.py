@@ -6,8 +6,8 @@ import sys
 
 import polars as pl
 import pytest
-from benchmarks.server import SEGFILL
-from tests.service.web.tables import COLUMN, deals
+from tests.support.markup import COLUMN, deals
+from tests.support.server import SEGFILL
 from typer.testing import CliRunner
 
 from segfill.cli import app

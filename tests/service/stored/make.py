@@ -14,8 +14,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
-from benchmarks.server import serve
-from tests.service.support import SPEC, Model, csv, deals
+from tests.support.api import Model
+from tests.support.deals import SPEC, csv, deals
+from tests.support.server import serve
 
 FOLDER = Path(__file__).parent
 RECORDS = {"records": deals(5, seed=7).drop("Truth", "Segment").to_dicts()}

@@ -2,9 +2,9 @@
 
 import polars as pl
 import pytest
-from benchmarks.server import serve
 from playwright.sync_api import expect
-from tests.service.web.tables import COLUMN, LABELS, deals
+from tests.support.markup import COLUMN, LABELS, deals
+from tests.support.server import serve
 
 KEY = "a-key-for-these-tests"
 

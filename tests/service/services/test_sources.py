@@ -1,7 +1,8 @@
 import psycopg
 import pytest
-from benchmarks.server import serve
-from tests.service.support import Model, as_table, deals, refused
+from tests.support.api import Model, as_table, refused
+from tests.support.deals import deals
+from tests.support.server import serve
 
 COLUMNS = """"Id" text, "Amount" numeric(9, 2), "Seats" int, "Region" text, "Truth" text,
     "Segment" text, "Key" uuid DEFAULT gen_random_uuid(), "Closed" date DEFAULT '2026-04-01',

@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import standardwebhooks
-from benchmarks.server import until
-from tests.service.support import RECORD, Model, deals, receiver, scrambled
+from tests.support.api import Model
+from tests.support.deals import RECORD, deals, scrambled
+from tests.support.server import until
+from tests.support.webhooks import receiver
 
 
 @contextlib.contextmanager

@@ -1,7 +1,10 @@
 import pytest
 import standardwebhooks
-from benchmarks.server import serve, until
-from tests.service.support import SPEC, Model, receiver, refused, sql
+from tests.support.api import Model, refused
+from tests.support.database import sql
+from tests.support.deals import SPEC
+from tests.support.server import serve, until
+from tests.support.webhooks import receiver
 
 from segfill.errors import InvalidError
 from segfill.services.named_models.webhooks import check_allowed

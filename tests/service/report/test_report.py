@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-from tests.service.web.tables import COLUMN, LABELS, deals
+from tests.support.markup import COLUMN, LABELS, deals
 
 import segfill_models
 from segfill.display import percent, promised

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-from tests.service.support import SPEC, all_pages, csv, database_of, deals, refused, sql
+from tests.support.api import all_pages, refused
+from tests.support.database import database_of, sql
+from tests.support.deals import SPEC, csv, deals
 
 from segfill.store import datasets
 

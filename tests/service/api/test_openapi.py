@@ -2,8 +2,9 @@ import json
 import subprocess
 from pathlib import Path
 
-from benchmarks.server import SEGFILL, serve
-from tests.service.support import Model, csv, deals
+from tests.support.api import Model
+from tests.support.deals import csv, deals
+from tests.support.server import SEGFILL, serve
 
 from segfill.api.app import bare_app
 

@@ -1,4 +1,4 @@
-"""A real server on loopback and a client for it, for benchmarks and tests."""
+"""A real server on loopback and a client for it."""
 
 import contextlib
 import os

@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from benchmarks.server import SEGFILL, environment, running, until
-from tests.service.support import SPEC, csv, deals, run_cli, sql
+from tests.support.database import sql
+from tests.support.deals import SPEC, csv, deals
+from tests.support.processes import run_cli
+from tests.support.server import SEGFILL, environment, running, until
 
 from segfill.errors import Problem
 from segfill.services.context import Context

@@ -8,20 +8,12 @@ import sqlite3
 
 import psutil
 import pytest
-from benchmarks.postgres import cluster
-from benchmarks.server import serve, until
-from tests.service.support import (
-    SPEC,
-    Model,
-    all_pages,
-    csv,
-    deals,
-    is_gone,
-    log_lines,
-    refused,
-    spawned_by,
-    sql,
-)
+from tests.support.api import Model, all_pages, refused
+from tests.support.database import sql
+from tests.support.deals import SPEC, csv, deals
+from tests.support.postgres import cluster
+from tests.support.processes import is_gone, log_lines, spawned_by
+from tests.support.server import serve, until
 
 QUICK = {"heartbeat_seconds": 0.5}
 

@@ -1,8 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from benchmarks.server import serve
-from tests.service.support import SPEC, WAIT, all_pages, csv, deals, refused
+from tests.support.api import WAIT, all_pages, refused
+from tests.support.deals import SPEC, csv, deals
+from tests.support.server import serve
 
 
 @pytest.fixture(scope="module")

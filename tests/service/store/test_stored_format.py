@@ -4,8 +4,8 @@ import json
 import lzma
 
 import pytest
-from benchmarks.server import serve
 from tests.service.stored.make import FOLDER, ask
+from tests.support.server import serve
 
 from segfill_models.kinds import FITTERS
 

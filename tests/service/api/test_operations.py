@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.server import serve, until
 from prometheus_client.parser import text_string_to_metric_families
-from tests.service.support import RECORD, SPEC, Model, csv, deals, log_lines, sql
+from tests.support.api import Model
+from tests.support.database import sql
+from tests.support.deals import RECORD, SPEC, csv, deals
+from tests.support.processes import log_lines
+from tests.support.server import serve, until
 
 from segfill.logs import JsonFormatter
 from segfill.problems import problem_for

@@ -2,10 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.service.support import csv, deals
-from tests.service.tables.test_properties import PIECES, STARTS
-from tests.service.test_results import fitted
+from tests.support.api import fitted
+from tests.support.deals import csv, deals
 
+STARTS = [b"", b"a,b\n", b"PK\x03\x04", b"PAR1", b"\x1f\x8b", b"\xd0\xcf", b"\xff\xfe", b"[{"]
+PIECES = [*",,,\n\n\n;\t\"'\r =-$%.e019", "NULL", "東京", "Total", "1/2/2026", "1e999", "inf"]
 bodies = st.builds(bytes.__add__, st.sampled_from(STARTS), st.binary()) | st.lists(
     st.sampled_from([*PIECES, "Id", "Amount,Seats,Region\n"]), max_size=30
 ).map(lambda pieces: "".join(pieces).encode())

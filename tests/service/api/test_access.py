@@ -1,6 +1,8 @@
 import pytest
-from benchmarks.server import free_port, serve, until
-from tests.service.support import RECORD, SPEC, csv, deals, refused, run_cli
+from tests.support.api import refused
+from tests.support.deals import RECORD, SPEC, csv, deals
+from tests.support.processes import run_cli
+from tests.support.server import free_port, serve, until
 
 ENVIRONMENT_KEY = "a-key-from-the-environment"
 

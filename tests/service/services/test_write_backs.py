@@ -1,5 +1,6 @@
 import polars as pl
-from tests.service.support import RECORD, SPEC, Model, all_pages, as_table, csv, deals, refused
+from tests.support.api import Model, all_pages, as_table, refused
+from tests.support.deals import RECORD, SPEC, csv, deals
 
 BLANK_IDS = set(deals().filter(pl.col("Segment").is_null())["Id"])
 

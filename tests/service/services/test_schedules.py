@@ -1,8 +1,11 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from benchmarks.server import serve, until
-from tests.service.support import SPEC, Model, csv, deals, refused, spawned_by, sql
+from tests.support.api import Model, refused
+from tests.support.database import sql
+from tests.support.deals import SPEC, csv, deals
+from tests.support.processes import spawned_by
+from tests.support.server import serve, until
 
 from segfill.services.named_models.schedules import Schedule
 

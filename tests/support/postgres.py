@@ -1,4 +1,4 @@
-"""A throwaway Postgres cluster on loopback, for benchmarks and tests."""
+"""A throwaway Postgres cluster on loopback."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.server import free_port
+from tests.support.server import free_port
 
 
 def find_programs() -> Path | None:

@@ -1,28 +1,14 @@
-import functools
 import io
 import json
 
 import numpy as np
 import polars as pl
 import pytest
-from tests.service.support import (
-    RECORD,
-    SEGMENTS,
-    SPEC,
-    all_pages,
-    as_table,
-    csv,
-    deals,
-    refused,
-    sql,
-)
+from tests.support.api import all_pages, as_table, fitted, refused
+from tests.support.database import sql
+from tests.support.deals import RECORD, SEGMENTS, SPEC, csv, deals
 
 import segfill_models
-
-
-@functools.cache
-def fitted(server):
-    return f"/v1/fits/{server.fit(server.upload(csv(deals())), SPEC | {'truth': 'Truth'})}"
 
 
 @pytest.fixture

@@ -1,15 +1,6 @@
 import polars as pl
-from tests.service.support import (
-    RECORD,
-    SPEC,
-    Model,
-    all_pages,
-    as_table,
-    csv,
-    deals,
-    refused,
-    scrambled,
-)
+from tests.support.api import Model, all_pages, as_table, refused
+from tests.support.deals import RECORD, SPEC, csv, deals, scrambled
 
 
 def test_a_model_answers_once_it_has_a_fit(server):
