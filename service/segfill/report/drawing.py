@@ -37,21 +37,7 @@ def plot(draw: Callable[[Axes], None], width: float = 4.6, height: float = 3.5) 
     with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE):
         figure = Figure((width, height), layout="constrained")
         draw(figure.add_subplot())
-        return Markup(_svg(figure))
-
-
-def marks(draw: Callable[[Axes], None]) -> Markup:
-    """Marks alone, which stretch to fill whatever room the page gives them."""
-    with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE):
-        figure = Figure((8, 8))
-        axes = figure.add_axes((0, 0, 1, 1))
-        axes.set_axis_off()
-        draw(axes)
-        return Markup(_svg(figure).replace("<svg", '<svg preserveAspectRatio="none"', 1))
-
-
-def _svg(figure: Figure) -> str:
-    document = io.StringIO()
-    figure.savefig(document, format="svg", transparent=True, metadata=_NO_METADATA)
+        document = io.StringIO()
+        figure.savefig(document, format="svg", transparent=True, metadata=_NO_METADATA)
     text = document.getvalue()
-    return text[text.index("<svg") :]
+    return Markup(text[text.index("<svg") :])

@@ -5,30 +5,30 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from segfill.display import number
-from segfill.report.drawing import BLUE, FAINT, GREY, ORANGE, marks
 from segfill_models.base import Estimate, Floats, Parameter
 
 Shape = Literal["dot", "square", "tick"]
 Span = tuple[float, float]
 Series = dict[Shape, Sequence[Estimate | Parameter | float | None]]
+Mark = tuple[str, ArrayLike, ArrayLike]
+"""A class in the style sheet, and the values and row positions of the points that it joins."""
 
 _GRID_POINTS = 200
-_COLOURS: dict[Shape, str] = {"dot": BLUE, "square": ORANGE, "tick": "#1c2530"}
 
 
 @dataclass(frozen=True)
 class RowChart:
-    """The page sets `labels` and `values` beside the rows of `svg`, and `ticks` under it."""
+    """The page sets `labels` and `values` beside the rows of `paths`, and `ticks` under them."""
 
     labels: Sequence[str]
     values: Sequence[str]
-    svg: Markup
+    paths: list[tuple[str, str]]
+    """Each mark's class and SVG path, in a box that is 100 wide and 100 high for each row."""
     ticks: list[tuple[float, str]]
     """Each tick's distance from the left, from 0 to 1, and its text."""
 
@@ -39,16 +39,12 @@ def densities(
     """A smoothed density for each column of `draws`, each scaled to its own peak."""
     draws = np.asarray(draws, float)
     span = _padded(draws[np.isfinite(draws)], within)
-
-    def draw(axes: Axes) -> None:
-        for row, column in enumerate(draws.T):
-            if len(column := column[np.isfinite(column)]):
-                x, height = _density(column, span)
-                axes.fill_between(
-                    x, row + 0.9, row + 0.9 - 0.75 * height, fc="#b3d5e8", ec=BLUE, lw=1.25
-                )
-
-    return _chart(labels, values, draw, span, _brief)
+    marks: list[Mark] = []
+    for row, column in enumerate(draws.T):
+        if len(column := column[np.isfinite(column)]):
+            x, height = _density(column, span)
+            marks.append(("density", np.pad(x, 1, "edge"), row + 0.9 - 0.75 * np.pad(height, 1)))
+    return _chart(labels, values, marks, span, _brief)
 
 
 def intervals(
@@ -63,55 +59,44 @@ def intervals(
     points = {shape: np.array([_ends(e) for e in found], float) for shape, found in series.items()}
     everything = np.concatenate([np.ravel(bounds), *map(np.ravel, points.values())])
     span = _padded(everything[np.isfinite(everything)], within)
-
-    def draw(axes: Axes) -> None:
-        for row, (lower, upper) in enumerate(bounds):
-            axes.fill_between([lower, upper], row + 0.1, row + 0.9, color=GREY, alpha=0.16, lw=0)
-        for lane, (shape, ends) in enumerate(points.items(), 1):
-            y = np.arange(len(labels)) + lane / (len(points) + 1)
-            axes.hlines(y, ends[:, 1], ends[:, 2], _COLOURS[shape], linewidth=2)
-            # Marks are the caps of very short lines, since those keep their shape when stretched.
-            reach, width = (0.1, 2) if shape == "tick" else (0.001, 8)
-            cap = {"dot": "round", "square": "projecting", "tick": "butt"}[shape]
-            axes.vlines(
-                ends[:, 0],
-                y - reach,
-                y + reach,
-                _COLOURS[shape],
-                lw=width,
-                capstyle=cap,
-                clip_on=False,
-            )
-
-    return _chart(labels, values, draw, span, tick_text or _brief)
+    marks = [_box("band", ends, row, 0.4) for row, ends in enumerate(bounds)]
+    for lane, (shape, ends) in enumerate(points.items(), 1):
+        for row, (estimate, *interval) in enumerate(ends):
+            y = row + lane / (len(points) + 1)
+            # Dots and squares are the caps of lines of no length, which no stretching distorts.
+            reach = 0.1 if shape == "tick" else 0
+            marks += [(f"{shape} interval", interval, y), (shape, estimate, [y - reach, y + reach])]
+    return _chart(labels, values, marks, span, tick_text or _brief)
 
 
 def bars(labels: Sequence[str], amounts: Sequence[float], text: Callable[[float], str]) -> RowChart:
-    def draw(axes: Axes) -> None:
-        axes.barh(np.arange(len(labels)) + 0.5, amounts, 0.45, color=BLUE)
+    marks = [_box("bar", (0, amount), row, 0.225) for row, amount in enumerate(amounts)]
+    return _chart(labels, list(map(text, amounts)), marks, (0, 1.05 * max(amounts) or 1), text)
 
-    return _chart(labels, list(map(text, amounts)), draw, (0, 1.05 * max(amounts) or 1), text)
+
+def _box(style: str, ends: Span, row: int, reach: float) -> Mark:
+    return style, np.repeat(ends, 2), row + 0.5 + reach * np.array([-1, 1, 1, -1])
 
 
 def _chart(
     labels: Sequence[str],
     values: Sequence[str],
-    draw_rows: Callable[[Axes], None],
+    marks: list[Mark],
     span: Span,
     tick_text: Callable[[float], str],
 ) -> RowChart:
     low, high = span
     spots = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)).round(12)
     ticks = [float(spot) for spot in spots if low <= spot <= high]
-
-    def draw(axes: Axes) -> None:
-        colours = [GREY if tick == 0 else FAINT for tick in ticks]
-        axes.vlines(ticks, 0, len(labels), colours, linewidth=1, zorder=0, clip_on=False)
-        draw_rows(axes)
-        axes.set(xlim=span, ylim=(len(labels), 0))
-
+    grid: list[Mark] = [("grid" if tick else "zero", tick, [0, len(labels)]) for tick in ticks]
+    paths = []
+    for style, x, y in grid + marks:
+        across = np.interp(np.asarray(x), span, (0, 1))
+        points = 100 * np.column_stack(np.broadcast_arrays(across, y))
+        if np.isfinite(points).all():
+            paths.append((style, "M" + "L".join(f"{x:.2f} {y:.1f}" for x, y in points)))
     placed = [((tick - low) / (high - low), tick_text(tick)) for tick in ticks]
-    return RowChart(labels, values, marks(draw), placed)
+    return RowChart(labels, values, paths, placed)
 
 
 def _brief(tick: float) -> str:
