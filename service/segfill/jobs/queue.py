@@ -5,7 +5,6 @@ from datetime import datetime
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy.orm import Session
 
-from segfill.services.named_models.schedules import Schedule
 from segfill.store.database import Database
 
 APPLICATION = "segfill"
@@ -40,6 +39,9 @@ class JobQueue:
         self._client.register_queue(FIT, worker_concurrency=1, polling_interval_sec=0.1)
         self._client.register_queue(TICK, global_concurrency=1, polling_interval_sec=0.5)
         self._client.register_queue(ANNOUNCE, polling_interval_sec=0.5)
+        # A database of 0.1.0 holds a copy of each model's schedule, which DBOS would go on firing.
+        for schedule in self._client.list_schedules():
+            self._client.delete_schedule(schedule["schedule_name"])
 
     def add_fit(self, session: Session, fit_id: str) -> None:
         self._client.enqueue_in_transaction(session, _options(FIT, fit_id), fit_id)
@@ -49,22 +51,12 @@ class JobQueue:
         self._client.enqueue_in_transaction(session, options, fit_id)
 
     def add_tick(self, model_name: str, due: datetime) -> None:
-        options = _options(TICK, f"catch-up-{model_name}-{due.isoformat()}")
-        self._client.enqueue(options, due, model_name)
-
-    def set_schedule(self, model_name: str, schedule: Schedule | None) -> None:
-        if schedule is None:
-            self._client.delete_schedule(model_name)
-            return
-        self._client.apply_schedules(
-            [
-                {
-                    "schedule_name": model_name,
-                    "workflow_name": TICK,
-                    "queue_name": TICK,
-                    "schedule": schedule.cron,
-                    "cron_timezone": schedule.timezone,
-                    "context": model_name,
-                }
-            ]
+        """Does nothing while the model has a tick that is waiting or running."""
+        options = EnqueueOptions(
+            queue_name=TICK,
+            workflow_name=TICK,
+            app_version=VERSION,
+            deduplication_id=model_name,
+            duplication_policy="return-existing",
         )
+        self._client.enqueue(options, due, model_name)

@@ -48,7 +48,7 @@ class Upkeep:
         while not stop.is_set():
             try:
                 self._requeue_abandoned_jobs()
-                self._catch_up_schedules()
+                self._tick_due_models()
                 if time.monotonic() >= self._next_pruning:
                     self._prune_history()
             except Exception as error:
@@ -64,12 +64,11 @@ class Upkeep:
             for job in DBOS.recover_workflows(list(gone)):
                 log.warning("requeued an abandoned job", extra={"job_id": job.workflow_id})
 
-    def _catch_up_schedules(self) -> None:
-        """One run for each model whose time passed while no scheduler was there to see it."""
-        grace = timedelta(seconds=self._settings.dead_after_seconds)
+    def _tick_due_models(self) -> None:
+        """This is the whole scheduler. However long a model is overdue, it gets one run."""
         with self._context.database.read() as session:
-            overdue = models.due_before(session, now() - grace)
-        for name, due in overdue:
+            due_models = models.due_before(session, now())
+        for name, due in due_models:
             self._context.queue.add_tick(name, due)
 
     def _prune_history(self) -> None:

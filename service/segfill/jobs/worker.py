@@ -30,7 +30,6 @@ def _launch_queue(context: Context, runner: FitRunner, worker_id: str) -> None:
         serializer=DBOSPortableJSONSerializer(),
         run_migrations=False,
         sys_db_pool_size=5,
-        scheduler_polling_interval_sec=context.settings.heartbeat_seconds,
         log_level="WARNING",
     )
     DBOS(config=config)

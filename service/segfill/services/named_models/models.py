@@ -63,8 +63,6 @@ def define(context: Context, name: str, definition: ModelDefinition) -> tuple[Na
             model.next_run_at = schedule.next_after(now()) if schedule else None
         model.schedule = stored
         session.add(model)
-    # Should this be lost, workers still find the model overdue, and a stray tick does nothing.
-    context.queue.set_schedule(name, schedule)
     return model, before is None
 
 
@@ -73,5 +71,4 @@ def delete(context: Context, name: str) -> None:
         models.locked(session, name)
         models.delete(session, name)
         write_backs.delete_orphans(session)
-    context.queue.set_schedule(name, None)
     context.database.erase_deleted()

@@ -29,7 +29,7 @@ class Schedule(Record):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        is_random = re.search(r"\bR\b", self.cron, re.IGNORECASE)  # Each worker would draw its own.
+        is_random = re.search(r"\bR\b", self.cron, re.IGNORECASE)  # It would move at every run.
         if is_random or not croniter.is_valid(self.cron, second_at_beginning=True):
             raise ValueError("`cron` must be an expression such as `0 2 * * *`")
         try:
