@@ -4,12 +4,13 @@ import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
 from segfill import web
 from segfill.api import errors
 from segfill.api.gate import Gate
 from segfill.api.metrics import Metrics
+from segfill.api.parameters import refuse_unknown_parameters
 from segfill.api.routes import datasets, fits, models, operations, probabilities, results, selection
 from segfill.api.waiting import Waiter
 from segfill.services.access import Keyring
@@ -26,7 +27,6 @@ _TAGS = {
     "models": "Stable names for fits that are renewed as the data change.",
     "operations": "Health and metrics.",
 }
-# Routes are tried in order, and predictions are the ones for which microseconds count.
 _ROUTERS = (
     probabilities.router,
     datasets.router,
@@ -67,11 +67,13 @@ def bare_app() -> FastAPI:
         redoc_url=None,
         lifespan=_lifespan,
     )
+    api = APIRouter(dependencies=[Depends(refuse_unknown_parameters)])
     for router in _ROUTERS:
-        app.include_router(
+        api.include_router(
             router, responses=errors.problems(400, 401, 403, 404, 409, 413, 422, 503)
         )
-    app.include_router(operations.router)
+    api.include_router(operations.router)
+    app.include_router(api)
     app.include_router(web.router)
     errors.replace_default_handlers(app)
     return app

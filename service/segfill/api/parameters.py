@@ -1,11 +1,16 @@
 """Parameters that several routes share. They are async so that none costs a thread hop."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Request
+from fastapi.dependencies.models import Dependant
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
 
 from segfill.services.context import Context
-from segfill.store.idempotency import Retry
+from segfill.store.idempotency import IdempotencyKey
+from segfill_models.columns.spelling import nearest_hint
 
 DatasetId = Annotated[str, Path(description="The dataset's id.")]
 FitId = Annotated[str, Path(description="The fit's id.")]
@@ -24,18 +29,41 @@ async def _context(request: Request) -> Context:
     return context
 
 
-async def _retry(
+async def _idempotency_key(
     request: Request,
     idempotency_key: Annotated[
         str | None,
         Header(max_length=255, description="A repeat within 24 hours gets the first outcome."),
     ] = None,
-) -> Retry | None:
+) -> IdempotencyKey | None:
     if not idempotency_key:
         return None
-    asked = f"{request.scope['path']} {await request.body()!r}"
-    return Retry.of(request.scope["client_identity"].id, idempotency_key.strip('"'), asked)
+    target = f"{request.scope['path']}?{request.url.query}".removesuffix("?")
+    asked = f"{target} {await request.body()!r}"
+    return IdempotencyKey.of(request.scope["client_identity"].id, idempotency_key.strip('"'), asked)
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    for field in dependant.query_params:
+        shape = field.field_info.annotation
+        if isinstance(shape, type) and issubclass(shape, BaseModel):
+            yield from (part.alias or name for name, part in shape.model_fields.items())
+        else:
+            yield field.alias
+    for dependency in dependant.dependencies:
+        yield from _query_names(dependency)
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """An option that was ignored, such as a misspelt `min_precision`, would pass for applied."""
+    known = list(_query_names(request.scope["route"].dependant))
+    for name in request.query_params:
+        if name not in known:
+            hint = nearest_hint(name, known) or " This request takes none."
+            detail = f"There is no such query parameter.{hint}".removesuffix(".")
+            fault = {"type": "extra_forbidden", "loc": ("query", name), "msg": detail}
+            raise RequestValidationError([fault])
 
 
 ContextDep = Annotated[Context, Depends(_context)]
-RetryDep = Annotated[Retry | None, Depends(_retry)]
+IdempotencyKeyDep = Annotated[IdempotencyKey | None, Depends(_idempotency_key)]

@@ -1,12 +1,11 @@
 """A table in a request: its bytes, and the query parameters that say how to read them."""
 
 import tempfile
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, get_args
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 from starlette.datastructures import UploadFile
 
 from segfill.errors import InvalidError
@@ -26,37 +25,10 @@ class ReadQuery(ReadOptions):
     types: list[TypeOverride] = Field(default=[])  # type: ignore[assignment]
     """Columns whose type is not to be guessed, each as in `Zip:category`."""
 
-    @classmethod
-    def of(cls, request: Request) -> Self:
-        """For a route that reads its query itself, and describes it with `query_parameters`."""
-        query = request.query_params
-        lists = {name for name, field in cls.model_fields.items() if field.default == []}
-        try:
-            return cls.model_validate(
-                {n: query.getlist(n) if n in lists else query[n] for n in query}
-            )
-        except ValidationError as error:
-            faults = [{**fault, "loc": ("query", *fault["loc"])} for fault in error.errors()]
-            raise RequestValidationError(faults) from None
-
     def options(self) -> ReadOptions:
         given = self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
         types = dict(override.rsplit(":", 1) for override in self.types)
         return ReadOptions.model_validate(given | {"types": types})
-
-
-def query_parameters(query: type[ReadQuery]) -> dict[str, Any]:
-    return {
-        "parameters": [
-            {
-                "name": name,
-                "in": "query",
-                "description": schema.get("description", ""),
-                "schema": schema,
-            }
-            for name, schema in query.model_json_schema()["properties"].items()
-        ]
-    }
 
 
 def table_body(json_schema: dict[str, Any], *, required: bool = True) -> dict[str, Any]:

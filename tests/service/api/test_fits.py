@@ -109,3 +109,23 @@ def test_a_nul_never_reaches_the_database(server):
     refused(server.get("/v1/fits/a%00b"), 400)
     refused(server.get("/v1/fits?dataset_id=%00"), 400)
     refused(server.post("/v1/fits", json={"dataset_id": "\0", "spec": SPEC}), 422)
+
+
+def test_every_route_refuses_a_query_parameter_that_it_does_not_know(sqlite_server):
+    for path, operations in sqlite_server.read("/openapi.json")["paths"].items():
+        for method in operations:
+            reply = sqlite_server.request(method, path, params={"colour": "red"})
+            assert "no such query parameter" in refused(reply, 422), (method, path)
+            assert reply.json()["errors"][0]["parameter"] == "colour"
+
+
+@pytest.mark.parametrize(
+    ("path", "hint"),
+    [
+        ("/v1/fits?limt=1", "'limit'"),
+        ("/v1/fits/any/filled?min_precison=0.9", "'min_precision'"),
+        ("/v1/fits/any?prefer=1", "takes none"),
+    ],
+)
+def test_an_unknown_query_parameter_is_told_the_nearest_one(sqlite_server, path, hint):
+    assert hint in refused(sqlite_server.get(path), 422)

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
-from segfill.api.parameters import ContextDep, FitId, RetryDep
+from segfill.api.parameters import ContextDep, FitId, IdempotencyKeyDep
 from segfill.api.resources import Fit, RequestBody
 from segfill.api.waiting import WaitPreferenceDep
 from segfill.services.fitting import fits
@@ -45,10 +45,10 @@ class FitRequest(RequestBody):
 
 @router.post("", status_code=202, responses=QUEUES_A_FIT)
 async def create_fit(
-    context: ContextDep, request: FitRequest, retry: RetryDep, wait: WaitPreferenceDep
+    context: ContextDep, request: FitRequest, key: IdempotencyKeyDep, wait: WaitPreferenceDep
 ) -> Fit:
     """Queue a fit. A spec that cannot work is refused at once."""
-    fit = await run_in_threadpool(fits.submit, context, request.dataset_id, request.spec, retry)
+    fit = await run_in_threadpool(fits.submit, context, request.dataset_id, request.spec, key)
     return await wait.accepted(fit)
 
 

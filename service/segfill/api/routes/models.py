@@ -9,7 +9,7 @@ from pydantic import Field
 from segfill.api.downloads import download, file_formats
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
-from segfill.api.parameters import ContextDep, ModelName, RetryDep
+from segfill.api.parameters import ContextDep, IdempotencyKeyDep, ModelName
 from segfill.api.resources import DefinedModel, Fit, Model, RequestBody, WriteBack
 from segfill.api.routes.fits import QUEUES_A_FIT
 from segfill.api.waiting import WaitPreferenceDep
@@ -78,13 +78,13 @@ def delete_model(context: ContextDep, name: ModelName) -> None:
 
 @router.post("/{name}/refits", status_code=202, responses=QUEUES_A_FIT | problems(502))
 async def create_refit(
-    context: ContextDep, name: ModelName, retry: RetryDep, wait: WaitPreferenceDep
+    context: ContextDep, name: ModelName, key: IdempotencyKeyDep, wait: WaitPreferenceDep
 ) -> Fit:
     """Pull the source, if there is one, and fit the latest version.
 
     If the data, the spec and the software are unchanged, the answer is the existing fit.
     """
-    return await wait.accepted(await run_in_threadpool(refits.refit, context, name, retry))
+    return await wait.accepted(await run_in_threadpool(refits.refit, context, name, key))
 
 
 @router.get("/{name}/refits")
@@ -105,14 +105,17 @@ def choose_current_fit(context: ContextDep, name: ModelName, choice: Choice) -> 
 
 @router.post("/{name}/write-backs", response_class=Response, responses=file_formats("csv"))
 def create_write_back(
-    context: ContextDep, name: ModelName, retry: RetryDep, request: WriteBackRequest | None = None
+    context: ContextDep,
+    name: ModelName,
+    key: IdempotencyKeyDep,
+    request: WriteBackRequest | None = None,
 ) -> Response:
     """A bulk-update file of confident guesses for blank labels, less those already handed out.
 
     They are recorded, and count as missing when they come back in the data.
     """
     min_precision = (request or WriteBackRequest()).min_precision
-    return _update_file(write_backs.create(context, name, min_precision, retry))
+    return _update_file(write_backs.create(context, name, min_precision, key))
 
 
 @router.get("/{name}/write-backs")

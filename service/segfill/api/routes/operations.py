@@ -10,7 +10,7 @@ from segfill.api.parameters import ContextDep
 from segfill.api.resources import Resource
 from segfill.store import heartbeats
 
-router = APIRouter(tags=["operations"], responses=problems(400, 403))
+router = APIRouter(tags=["operations"], responses=problems(400, 403, 422))
 
 
 class Liveness(Resource):

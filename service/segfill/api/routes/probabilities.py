@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 import pydantic_core
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from segfill.api.downloads import download, file_formats
 from segfill.api.paging import PagerDep
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.api.resources import Resource
-from segfill.api.uploads import Content, ReadQuery, query_parameters, table_body
+from segfill.api.uploads import Content, ReadQuery, table_body
 from segfill.services.context import Context
 from segfill.services.fitting import predictions, results
 from segfill.services.fitting.predictions import Records
@@ -80,8 +80,7 @@ class PredictionQuery(ReadQuery):
     top: int | None = Field(None, ge=1, description=_TOP)
 
 
-_NO_QUERY = PredictionQuery()
-_PREDICTION_REQUEST = table_body(Records.model_json_schema()) | query_parameters(PredictionQuery)
+_RECORDS = table_body(Records.model_json_schema())
 
 
 def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
@@ -134,9 +133,7 @@ def _as_header(notes: list[str]) -> str:
     return header
 
 
-def _predict(context: Context, loaded: LoadedFit, body: bytes, request: Request) -> Response:
-    # FastAPI would spend half a millisecond on these parameters, even when none is sent.
-    query = PredictionQuery.of(request) if request.scope["query_string"] else _NO_QUERY
+def _predict(context: Context, loaded: LoadedFit, body: bytes, query: PredictionQuery) -> Response:
     scored, notes = predictions.predict(loaded, body, query.options(), context.settings.limits)
     if query.format == "json":
         return _as_json(loaded, scored, query.top, notes=notes)
@@ -171,13 +168,13 @@ def get_probabilities(
     tags=["results"],
     response_model=ScoredUpload,
     responses=_FILES,
-    openapi_extra=_PREDICTION_REQUEST,
+    openapi_extra=_RECORDS,
 )
 def predict_with_fit(
-    context: ContextDep, fit_id: FitId, body: Content, request: Request
+    context: ContextDep, fit_id: FitId, body: Content, query: Annotated[PredictionQuery, Query()]
 ) -> Response:
     """Score records or a file at once, reading each column as the fit's table was read."""
-    return _predict(context, results.load_fit(context, fit_id), body, request)
+    return _predict(context, results.load_fit(context, fit_id), body, query)
 
 
 @router.post(
@@ -185,10 +182,10 @@ def predict_with_fit(
     tags=["models"],
     response_model=ScoredUpload,
     responses=_FILES,
-    openapi_extra=_PREDICTION_REQUEST,
+    openapi_extra=_RECORDS,
 )
 def predict_with_model(
-    context: ContextDep, name: ModelName, body: Content, request: Request
+    context: ContextDep, name: ModelName, body: Content, query: Annotated[PredictionQuery, Query()]
 ) -> Response:
     """Score records or a file with the model's current fit, which `fit_id` names."""
-    return _predict(context, results.load_current(context, name), body, request)
+    return _predict(context, results.load_current(context, name), body, query)

@@ -9,7 +9,7 @@ from segfill.services.context import Context
 from segfill.services.data.frames import FitInput
 from segfill.store import fits, idempotency, models
 from segfill.store.database import lock
-from segfill.store.idempotency import Retry
+from segfill.store.idempotency import IdempotencyKey
 from segfill.store.schema import UNFINISHED, Fit, Status, now
 from segfill_models import Spec
 
@@ -29,9 +29,9 @@ def draft(given: FitInput) -> Fit:
     )
 
 
-def repeated(session: Session, retry: Retry | None) -> Fit | None:
+def repeated(session: Session, key: IdempotencyKey | None) -> Fit | None:
     """The fit that an earlier request with this key made."""
-    fit_id = idempotency.recall(session, retry)
+    fit_id = idempotency.recall(session, key)
     return None if fit_id is None else fits.get(session, fit_id)
 
 
@@ -46,16 +46,16 @@ def enqueue(context: Context, session: Session, fit: Fit) -> None:
     context.queue.add_fit(session, fit.id)
 
 
-def submit(context: Context, dataset_id: str, spec: Spec, retry: Retry | None) -> Fit:
+def submit(context: Context, dataset_id: str, spec: Spec, key: IdempotencyKey | None) -> Fit:
     with context.database.read() as session:
-        if fit := repeated(session, retry):
+        if fit := repeated(session, key):
             return fit
     given = FitInput.latest(context, dataset_id, spec)
     given.check(context)
     with context.database.write() as session:
-        if (fit := repeated(session, retry)) is None:
+        if (fit := repeated(session, key)) is None:
             enqueue(context, session, fit := draft(given))
-            idempotency.remember(session, retry, fit.id)
+            idempotency.remember(session, key, fit.id)
         return fit
 
 

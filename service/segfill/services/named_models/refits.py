@@ -15,7 +15,7 @@ from segfill.services.named_models.schedules import Schedule
 from segfill.store import datasets as stored_datasets
 from segfill.store import idempotency, models
 from segfill.store.database import is_unavailable
-from segfill.store.idempotency import Retry
+from segfill.store.idempotency import IdempotencyKey
 from segfill.store.schema import UNFINISHED, Fit, NamedModel, Status, now
 from segfill_models import parse_spec
 
@@ -37,9 +37,9 @@ def _number(model: NamedModel, fit: Fit) -> Fit:
     return fit
 
 
-def refit(context: Context, name: str, retry: Retry | None = None) -> Fit:
+def refit(context: Context, name: str, key: IdempotencyKey | None = None) -> Fit:
     with context.database.read() as session:
-        if fit := fits.repeated(session, retry):
+        if fit := fits.repeated(session, key):
             return fit
         model = models.get(session, name)
         dataset = stored_datasets.latest(session, model.dataset_id).dataset
@@ -54,10 +54,10 @@ def refit(context: Context, name: str, retry: Retry | None = None) -> Fit:
         # Resolving may respell a column or adopt the dataset's id column.
         if model.spec == asked:
             model.spec = wanted.spec
-        fit = fits.repeated(session, retry) or _unchanged(session, name, wanted)
+        fit = fits.repeated(session, key) or _unchanged(session, name, wanted)
         if fit is None:
             fits.enqueue(context, session, fit := _number(model, wanted))
-        idempotency.remember(session, retry, fit.id)
+        idempotency.remember(session, key, fit.id)
         return fit
 
 

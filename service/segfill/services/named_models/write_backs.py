@@ -7,7 +7,7 @@ from segfill.services.context import Context
 from segfill.services.data.frames import load_table, text_column
 from segfill.services.fitting.results import FitOnTable
 from segfill.store import idempotency, models, write_backs
-from segfill.store.idempotency import Retry
+from segfill.store.idempotency import IdempotencyKey
 from segfill.store.schema import WriteBack
 from segfill_models.segment.schemas import FillOptions
 
@@ -25,7 +25,9 @@ def _candidates(applied: FitOnTable, id_column: str, min_precision: float) -> pl
     return pairs.filter(~has_text[rows]).drop_nulls().cast(pl.String)
 
 
-def create(context: Context, name: str, min_precision: float, retry: Retry | None) -> WriteBack:
+def create(
+    context: Context, name: str, min_precision: float, key: IdempotencyKey | None
+) -> WriteBack:
     applied = FitOnTable.to_latest(context, name)
     spec, version = applied.loaded.segment_model.spec, applied.given.version
     id_column = spec.id_column or version.dataset.id_column
@@ -34,7 +36,7 @@ def create(context: Context, name: str, min_precision: float, retry: Retry | Non
     pairs = _candidates(applied, id_column, min_precision)
     with context.database.write() as session:
         models.locked(session, name)
-        if earlier := idempotency.recall(session, retry):
+        if earlier := idempotency.recall(session, key):
             return write_backs.get(session, name, int(earlier))
         history = write_backs.concerning(session, version.dataset_id, name)
         sent = write_backs.pairs_under(history, id_column, spec.segment).unique("id", keep="last")
@@ -47,7 +49,7 @@ def create(context: Context, name: str, min_precision: float, retry: Retry | Non
         )
         changed = pairs.join(sent, on=["id", "label"], how="anti", maintain_order="left")
         write_backs.add(session, write_back, changed)
-        idempotency.remember(session, retry, str(write_back.id))
+        idempotency.remember(session, key, str(write_back.id))
         return write_back
 
 
