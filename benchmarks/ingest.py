@@ -13,7 +13,7 @@ from tests.support.server import serve
 
 from benchmarks.measuring import print_table
 from segfill.store.datasets import PackedTable
-from segfill.tables import read_records, read_table
+from segfill.tables import Limits, ReadOptions, read_cells, read_records, read_table
 
 
 def numbers(rows: int) -> pl.DataFrame:
@@ -76,8 +76,9 @@ def one_record() -> float:
     sample = deals(100)
     frame = sample.with_columns(pl.col("amount").alias(f"amount_{i}") for i in range(9))
     reading = read_table(frame.write_csv().encode())[0].reading
-    records = frame.head(1).cast({"closed": pl.String}).to_dicts()
-    return milliseconds(lambda: read_records(records, reading).frame(), calls=200)
+    body = frame.head(1).write_json().encode()
+    read = partial(read_cells, body, ReadOptions(), Limits())
+    return milliseconds(lambda: read_records(read().cells, reading).frame(), calls=200)
 
 
 def main(largest: int = 1_000_000) -> None:

@@ -1,8 +1,8 @@
 """Datasets and their versions."""
 
+import io
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal, Self
+from typing import Self
 
 import polars as pl
 import polars.selectors as cs
@@ -15,7 +15,6 @@ from segfill.store.paging import Window, page
 from segfill.store.schema import Dataset, Fit, Json, Version, VersionChunk
 from segfill.tables import Reading, Table
 
-_TRIAL_ROWS = 10_000
 _LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version.number))
 
 
@@ -23,7 +22,7 @@ _LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version
 class PackedTable:
     """A table made ready to store, so that the slow part happens outside any transaction."""
 
-    parquet: list[bytes]
+    parquet: bytes
     rows: int
     columns: list[Json]
     reading: Json
@@ -33,23 +32,9 @@ class PackedTable:
     def of(cls, table: Table, notes: list[str]) -> Self:
         columns = [column.model_dump(mode="json") for column in table.describe()]
         reading = table.reading.model_dump(mode="json")
-        return cls(_packed(table.compact_cells()), len(table.cells), columns, reading, notes)
-
-
-def _parquet(cells: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> list[bytes]:
-    write = partial(cells.write_parquet, compression=compression, statistics=False)
-    return chunks.written_by(write)
-
-
-def _packed(cells: pl.DataFrame) -> list[bytes]:
-    """Compressing takes longer than the rest of the writing, so it has to save a quarter."""
-    is_bulky = len(cells) > 10 * _TRIAL_ROWS and any(t != pl.Categorical for t in cells.dtypes)
-    if is_bulky:
-        trial = cells.slice(len(cells) // 2, _TRIAL_ROWS)
-        plain = sum(map(len, _parquet(trial, "uncompressed")))
-        if sum(map(len, _parquet(trial, "lz4"))) > 0.75 * plain:
-            return _parquet(cells, "uncompressed")
-    return _parquet(cells, "lz4")
+        parquet = io.BytesIO()
+        table.cells.write_parquet(parquet, compression="lz4", statistics=False)
+        return cls(parquet.getvalue(), len(table.cells), columns, reading, notes)
 
 
 def add_version(session: Session, dataset: Dataset, table: PackedTable) -> Version:
@@ -90,7 +75,7 @@ def used_by(session: Session, fit: Fit) -> Version:
     return version
 
 
-def read_table(session: Session, version: Version, columns: list[str] | None = None) -> Table:
+def load_version(session: Session, version: Version, columns: list[str] | None = None) -> Table:
     parquet = chunks.get(
         session, VersionChunk, dataset_id=version.dataset_id, number=version.number
     )
@@ -99,7 +84,8 @@ def read_table(session: Session, version: Version, columns: list[str] | None = N
     # By position, since Polars would take a name such as `*` for a pattern.
     names = version.column_names
     positions = None if columns is None else sorted(map(names.index, set(columns)))
-    cells = pl.read_parquet(parquet, columns=positions).cast({cs.categorical(): pl.String})
+    cells = pl.read_parquet(parquet, columns=positions)
+    cells = cells.cast({cs.categorical(): pl.String})  # 0.1.0 stored repeated text this way.
     return Table(cells, Reading.model_validate(version.reading))
 
 

@@ -54,7 +54,7 @@ class PackedResult:
 
 
 def add(session: Session, fit_id: str, result: PackedResult) -> None:
-    chunks.put(session, ModelChunk, chunks.cut(result.model), fit_id=fit_id)
+    chunks.put(session, ModelChunk, result.model, fit_id=fit_id)
     reports = [{"fit_id": fit_id, "name": n, "document": d} for n, d in result.reports.items()]
     session.execute(sa.insert(Report), reports)
     for chunk in result.imputations:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from segfill.tables.reading import FEW_ROWS, ColumnReading
+from segfill.tables.columns.reading import FEW_ROWS, ColumnReading
 from segfill_models.base import Integers
 
 _TRIAL_ROWS = 10_000

@@ -5,7 +5,7 @@ from itertools import count
 
 import polars as pl
 
-from segfill.tables.reading import ColumnReading
+from segfill.tables.columns.reading import ColumnReading
 from segfill.tables.table import Table
 from segfill_models.base import Filling, Integers
 from segfill_models.columns.labels import as_text

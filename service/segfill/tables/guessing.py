@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from segfill.tables.bulk import one_of_each_shape
 from segfill.tables.column import Column
-from segfill.tables.conventions import Conventions, decimal_vote, order_vote
-from segfill.tables.dates import is_date
+from segfill.tables.columns.bulk import one_of_each_shape
+from segfill.tables.columns.conventions import Conventions, decimal_vote, order_vote
+from segfill.tables.columns.dates import is_date
+from segfill.tables.columns.numbers import is_number
+from segfill.tables.columns.reading import QUANTITY_BLANKS, ColumnReading
 from segfill.tables.errors import TableError, counted, quoted
 from segfill.tables.identifiers import are_codes, are_ids, words_of
-from segfill.tables.numbers import is_number
 from segfill.tables.options import ColumnType, DecimalMark
-from segfill.tables.reading import QUANTITY_BLANKS, ColumnReading
 from segfill_models.columns.labels import PLACEHOLDERS, as_text
 from segfill_models.columns.spelling import fold, respellings
 

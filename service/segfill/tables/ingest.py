@@ -1,16 +1,17 @@
 """From a file, or from records, to a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from segfill.tables.cells import Found
 from segfill.tables.column import Column
-from segfill.tables.conventions import Conventions
-from segfill.tables.documents import cells_of, columns_of
+from segfill.tables.columns.conventions import Conventions
+from segfill.tables.columns.numbers import parse_amount
+from segfill.tables.columns.reading import ColumnReading, Reading, lost_spellings
 from segfill.tables.errors import TableError, quoted
+from segfill.tables.formats.detection import read_cells
+from segfill.tables.formats.raw import RawTable
 from segfill.tables.guessing import (
     STRAY_SHARE,
     ReadColumn,
@@ -20,10 +21,7 @@ from segfill.tables.guessing import (
     stray_rows,
 )
 from segfill.tables.limits import Limits
-from segfill.tables.numbers import parse_amount
 from segfill.tables.options import ColumnType, ReadOptions
-from segfill.tables.reading import ColumnReading, Reading, lost_spellings
-from segfill.tables.sources import read_cells
 from segfill.tables.table import Table
 from segfill_models.columns.spelling import find_column, nearest_hint
 from segfill_models.errors import SpecError
@@ -44,23 +42,17 @@ def read_table(
     Columns that are in `like` take its spelling of their name and are read its way, unless the
     options say otherwise. Raises `TableError` for a file that is broken or too large.
     """
-    return _interpreted(read_cells(source, options, limits), options, like)
+    return interpret(read_cells(source, options, limits), options, like)
 
 
-def read_parsed_json(
-    records: Sequence[dict[str, Any]], options: ReadOptions, limits: Limits, like: Reading
-) -> tuple[Table, list[str]]:
-    """As `read_table`, for the records that `json_in` found in a file."""
-    return _interpreted(cells_of(records, limits), options, like)
-
-
-def _interpreted(
-    found: Found, options: ReadOptions, like: Reading | None
-) -> tuple[Table, list[str]]:
-    cells, notes = found.cells, list(found.notes)
+def interpret(raw: RawTable, options: ReadOptions, like: Reading | None) -> tuple[Table, list[str]]:
+    """The second half of `read_table`: what the cells mean."""
+    if 0 in raw.cells.shape:
+        raise TableError("The file has no rows of data.")
+    cells, notes = raw.cells, list(raw.notes)
     wanted = _wanted_types(options.types, cells.columns)
     samples = in_parallel(sample_of, cells)
-    conventions = Conventions(options, samples, found.separator)
+    conventions = Conventions(options, samples, raw.separator)
 
     def read(cells: pl.Series, sample: list[str]) -> tuple[Column, ReadColumn]:
         earlier = like.find(cells.name) if like else None
@@ -77,9 +69,7 @@ def _interpreted(
     return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 
-def read_records(
-    records: Sequence[dict[str, Any]], like: Reading, options: ReadOptions = _NO_OPTIONS
-) -> Table:
+def read_records(records: pl.DataFrame, like: Reading, options: ReadOptions = _NO_OPTIONS) -> Table:
     """Reads JSON records the way an earlier table was read, ignoring keys that it lacked.
 
     There are no notes to report a loss in, so text that is new among numbers or dates is refused.
@@ -87,12 +77,12 @@ def read_records(
     if options != _NO_OPTIONS:
         like = Reading(columns=[_overridden(column, options) for column in like.columns])
     columns = []
-    for cells in columns_of(records):
+    for cells in records:
         if reading := like.find(cells.name):
             column = Column.of(cells if cells.name == reading.name else cells.alias(reading.name))
             columns.append((column, _read_like(column, reading, tolerance=0).values))
-    if records and not columns:
-        hint = nearest_hint(next(iter(records[0]), ""), like.names)
+    if not columns:
+        hint = nearest_hint(next(iter(records.columns), ""), like.names)
         raise TableError(f"No key of the records names a column of the table.{hint}")
     return Table.from_values(like, columns)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from segfill.tables.bulk import one_of_each_shape
 from segfill.tables.column import Column
+from segfill.tables.columns.bulk import one_of_each_shape
+from segfill.tables.columns.numbers import parse_amount
+from segfill.tables.columns.reading import Reading
 from segfill.tables.errors import TableError
-from segfill.tables.numbers import parse_amount
 from segfill.tables.options import ColumnType
-from segfill.tables.reading import Reading
 from segfill_models.base import BaseSpec
 from segfill_models.columns.spelling import find_column
 from segfill_models.records import Record

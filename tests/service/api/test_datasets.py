@@ -17,7 +17,7 @@ SMALL = b"Id,Amount,Stage\n001,10,Won\n002,20,Lost\n003,30,Won\n"
 def stored(server, dataset_id):
     database = database_of(server.settings)
     with database.read() as session:
-        table = datasets.read_table(session, datasets.latest(session, dataset_id))
+        table = datasets.load_version(session, datasets.latest(session, dataset_id))
     database.engine.dispose()
     return table
 
@@ -139,7 +139,7 @@ def test_a_delta_means_the_same_whatever_the_first_files_format(sqlite_server):
         ("", b'{"records": [{"Id": "001"', "JSON is broken at line 1"),
         ("", b'[{"Id": "001", "Amount": 1, "Amount": 2}]', "'Amount' twice"),
         ("", b'{"delete": ["\\ud800"]}', "not valid Unicode"),
-        ("", b"[{}, {}]", "id column 'Id' is absent"),
+        ("", b"[{}, {}]", "no rows of data"),
         ("", rb'{"Id": "001", "\ud800": 1}', "not valid Unicode"),
         ("delete=001&delete=002&delete=003", b"", "no rows"),
     ],

@@ -85,7 +85,7 @@ def test_only_the_latest_attempt_can_finish_a_fit(context, storage, fit_id):
 def test_a_file_larger_than_a_chunk_comes_back_whole(context, storage, fit_id):
     content = bytes(range(251)) * 5_000
     with context.database.write() as session:
-        chunks.put(session, ModelChunk, chunks.cut(content), fit_id=fit_id)
+        chunks.put(session, ModelChunk, content, fit_id=fit_id)
         assert chunks.get(session, ModelChunk, fit_id=fit_id) == content
     assert sql(storage, "SELECT count(*) FROM model_chunks") == [(2,)]
 

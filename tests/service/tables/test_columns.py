@@ -207,25 +207,29 @@ def test_new_rows_are_read_as_the_training_file_was(training):
     expected = [{"Amount": 1200, "Due": datetime(2026, 2, 1), "Zip": "10115", "Tier": "SMB"}]
     table, _ = read_table(file_of({key: [cell] for key, cell in record.items()}), like=training)
     assert table.frame().drop("n").to_dicts() == expected
-    assert read_records([record | {"extra": 1}], training).frame().to_dicts() == expected
+    assert (
+        read_records(pl.DataFrame([record | {"extra": 1}]), training).frame().to_dicts() == expected
+    )
 
 
 def test_json_numbers_and_nulls_need_no_convention(training):
-    frame = read_records([{"Amount": 1.234, "Zip": 10115, "Due": None}], training).frame()
+    frame = read_records(
+        pl.DataFrame([{"Amount": 1.234, "Zip": 10115, "Due": None}]), training
+    ).frame()
     assert frame.rows() == [(1.234, "10115", None)]
     assert frame.dtypes == [pl.Float64, pl.String, pl.Datetime]
 
 
 def test_new_rows_are_not_guessed_at_where_the_training_column_was_silent():
     like = read_table(file_of({"Due": ["2026-04-21"], "Qty": ["7"], "Price": ["2,5"]}))[0].reading
-    frame = read_records([{"Due": "22/04/2026", "Qty": "1.200"}], like).frame()
+    frame = read_records(pl.DataFrame([{"Due": "22/04/2026", "Qty": "1.200"}]), like).frame()
     assert frame.rows() == [(datetime(2026, 4, 22), 1200)]
     with pytest.raises(TableError, match="day_first"):
-        read_records([{"Due": "01/02/2026"}], like)
+        read_records(pl.DataFrame([{"Due": "01/02/2026"}]), like)
 
 
 def test_a_new_value_that_cannot_be_read_is_refused(training):
     with pytest.raises(TableError, match="'Amount': the cell in row 1 is not a number"):
-        read_records([{"Amount": 1}, {"Amount": "lots"}], training)
+        read_records(pl.DataFrame([{"Amount": 1}, {"Amount": "lots"}]), training)
     with pytest.raises(TableError, match="day first"):
         read_table(file_of({"Due": ["04/21/2026"]}), like=training)

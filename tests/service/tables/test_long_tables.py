@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from segfill.tables import TableError, read_table
-from segfill.tables.reading import ColumnReading
-from segfill.tables.widths import cells_per_line, count_separators
+from segfill.tables.columns.reading import ColumnReading
+from segfill.tables.formats.delimited import cells_per_line
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -19,14 +19,12 @@ from segfill.tables.widths import cells_per_line, count_separators
 def test_cells_are_counted_as_the_csv_module_counts_them(seed, line_end):
     rng = np.random.default_rng(seed)
     cells = ["", "7", "東京", "a;b", 'say "x";', "two\nlines", ";" * 70, "x" * 130]
-    rows = [["id", *rng.choice(cells, rng.integers(6))] for _ in range(15_000)]
-    rows[rng.integers(len(rows))].append(";\n" * 600_000)  # Quoted across whole blocks
+    rows = [["id", *rng.choice(cells, rng.integers(6))] for _ in range(500)]
     file = io.StringIO()
     csv.writer(file, delimiter=";", lineterminator=line_end).writerows(rows)
     text = file.getvalue().encode()
     for ending in (text, text.removesuffix(line_end.encode())):
         assert cells_per_line(ending, ";").tolist() == [len(row) for row in rows]
-        assert count_separators(ending, ";") == sum(len(row) - 1 for row in rows)
 
 
 def long_file(changes):

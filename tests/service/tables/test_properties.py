@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from segfill.tables import MEDIA_TYPES, Reading, Table, TableError, read_table, write_table
-from segfill.tables.dates import parse_date
-from segfill.tables.numbers import parse_number
+from segfill.tables.columns.dates import parse_date
+from segfill.tables.columns.numbers import parse_number
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 

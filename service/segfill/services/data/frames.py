@@ -26,7 +26,7 @@ def load_table(context: Context, version: Version, columns: list[str] | None = N
     table: Table | None = context.cache.get((version.dataset_id, version.number))
     if table is None:
         with context.database.read() as session:
-            table = datasets.read_table(session, version, columns)
+            table = datasets.load_version(session, version, columns)
         if table.cells.width == len(version.columns):
             keep_table(context, version, table)
     return table

@@ -9,16 +9,8 @@ import polars as pl
 
 from segfill.errors import InvalidError
 from segfill.services.data.frames import text_column
-from segfill.tables import (
-    Limits,
-    Reading,
-    ReadOptions,
-    Table,
-    json_in,
-    read_parsed_json,
-    read_table,
-)
-from segfill.tables.reading import ColumnReading
+from segfill.tables import Limits, Reading, ReadOptions, Table, interpret, read_cells
+from segfill.tables.columns.reading import ColumnReading
 from segfill_models.columns.labels import as_text, first_repeat
 from segfill_models.columns.spelling import nearest_hint
 
@@ -41,39 +33,22 @@ def unique_ids(table: Table, id_column: str) -> pl.Series:
     return ids
 
 
-def _changes(values: list[Any]) -> tuple[list[Any], list[Any]]:
-    """The records, and the ids to delete."""
-    records: Any = values
-    deleted: Any = []
-    match values:
-        case [dict(wrapper)] if wrapper.keys() <= {"records", "delete"}:
-            records, deleted = wrapper.get("records", []), wrapper.get("delete", [])
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise InvalidError("`records` must be a list of objects.")
+def _ids_to_delete(envelope: dict[str, Any]) -> list[str]:
+    if others := envelope.keys() - {"delete"}:
+        raise InvalidError(f"An upsert has `records` and `delete`, but no {min(others)!r}.")
+    deleted = envelope.get("delete", [])
     if not isinstance(deleted, list) or not all(isinstance(id_, str | int) for id_ in deleted):
         raise InvalidError("`delete` must be a list of ids.")
     if any(_HALF_A_CHARACTER.search(str(id_)) for id_ in deleted):
         raise InvalidError("An id has a \\u escape that is not valid Unicode.")
-    return records, deleted
-
-
-def _keys_given(records: list[dict[str, Any]], like: Reading) -> dict[str, pl.Series]:
-    """For each column, the records that mention it. A null clears a cell; silence keeps it."""
-    spellings: dict[str, set[str]] = {}
-    for key in {key for record in records for key in record}:
-        if column := like.find(key):
-            spellings.setdefault(column.name, set()).add(key)
-    return {
-        name: pl.Series([not keys.isdisjoint(record) for record in records])
-        for name, keys in spellings.items()
-    }
+    return list(map(str, deleted))
 
 
 @dataclass(frozen=True)
 class Delta:
     table: Table | None
     given: dict[str, pl.Series]
-    """Which rows set each column, where not all of them do."""
+    """Which rows set each column, where not all do. A null clears a cell; silence keeps it."""
     deleted: list[str]
     notes: list[str]
 
@@ -86,15 +61,11 @@ class Delta:
         limits: Limits,
         like: Reading,
     ) -> Self:
-        values = json_in(body, options, limits)
-        records, also_deleted = _changes(values or [])
-        deleted = [*deleted, *map(str, also_deleted)]
-        if records:
-            table, notes = read_parsed_json(records, options, limits, like)
-        elif body and values is None:
-            table, notes = read_table(body, options, limits, like)
-        else:
+        raw = read_cells(body or b"{}", options, limits)
+        deleted = [*deleted, *_ids_to_delete(raw.envelope or {})]
+        if raw.cells.shape == (0, 0):
             return cls(None, {}, deleted, [])
+        table, notes = interpret(raw, options, like)
         for column in table.reading.columns:
             if column.name not in like.by_name:
                 raise InvalidError(
@@ -103,7 +74,8 @@ class Delta:
                 )
             if column != like.by_name[column.name]:
                 raise InvalidError(f"Only PUT can change how column {column.name!r} is read.")
-        return cls(table, _keys_given(records, like), deleted, notes)
+        name_of = dict(zip(raw.cells.columns, table.cells.columns, strict=True))
+        return cls(table, {name_of[key]: rows for key, rows in raw.given.items()}, deleted, notes)
 
 
 def _spelled(cells: pl.Series, reading: ColumnReading) -> pl.Series:

@@ -3,12 +3,11 @@
 from typing import Any
 
 import polars as pl
-import pydantic_core
 from pydantic import BaseModel, ConfigDict, Field
 
 from segfill.errors import InvalidError
 from segfill.services.fitting.results import LoadedFit
-from segfill.tables import Limits, ReadOptions, TooLarge, read_records, read_table
+from segfill.tables import Limits, ReadOptions, TooLarge, interpret, read_cells, read_records
 from segfill_models.segment.predictions import Predictions
 
 
@@ -22,33 +21,22 @@ class Records(BaseModel):
     records: list[dict[str, Any]] = Field(min_length=1)
 
 
-def _records_in(body: bytes) -> list[dict[str, Any]] | None:
-    """Anything that is not a plain `Records` is left to the file reader, which explains faults."""
-    if not body.startswith(b"{"):
-        return None
-    try:
-        return Records.model_validate_json(body).records
-    except pydantic_core.ValidationError as error:
-        if error.errors()[0]["type"] == "too_short":
-            raise InvalidError("`records` is empty. Send at least one record.") from None
-        return None
-
-
 def _frame_of(
     loaded: LoadedFit, body: bytes, options: ReadOptions, limits: Limits
 ) -> tuple[pl.DataFrame, list[str]]:
     model, reading = loaded.segment_model, loaded.input_reading
     text = model.spec.text_columns()
-    records = _records_in(body)
-    if records is None:
-        table, notes = read_table(body, options, limits, like=reading)
+    raw = read_cells(body, options, limits)
+    if raw.envelope is None:
+        table, notes = interpret(raw, options, reading)
         return table.frame(as_text=text), notes
-    limits.check_shape(rows=len(records))
-    frame = read_records(records, reading, options).frame(as_text=text)
+    if len(raw.cells) == 0:
+        raise InvalidError("`records` is empty. Send at least one record.")
+    frame = read_records(raw.cells, reading, options).frame(as_text=text)
     if set(model.inputs) <= set(frame.columns):
         return frame, []
     # The model names the nearest match for a column that it misses, so show it the other keys.
-    others = [key for key in records[0] if reading.find(key) is None]
+    others = [key for key in raw.cells.columns if reading.find(key) is None]
     return frame.with_columns(pl.lit(None).alias(key) for key in others), []
 
 

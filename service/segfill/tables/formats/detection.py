@@ -2,25 +2,23 @@
 
 import gzip
 import io
+import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import charset_normalizer
 
-from segfill.tables.cells import Found
-from segfill.tables.delimited import read_delimited
-from segfill.tables.documents import JSON_AFTER_REMARK, JSON_START, json_values, read_json
 from segfill.tables.errors import TableError
+from segfill.tables.formats.delimited import read_delimited
+from segfill.tables.formats.documents import JSON_AFTER_REMARK, JSON_START, read_json
+from segfill.tables.formats.parquet import read_parquet
+from segfill.tables.formats.raw import RawTable
+from segfill.tables.formats.xlsx_reading import read_workbook
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill.tables.parquet import read_parquet
-from segfill.tables.workbook import read_workbook
 
 _CHARSETS = ["utf_8", "utf_16", "cp932", "cp1252"]
 _BYTE_ORDER_MARKS = re.compile(rb"(?:\xef\xbb\xbf)+")
@@ -28,35 +26,18 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, OSError)
 
 
-def read_cells(source: Path | bytes, options: ReadOptions, limits: Limits) -> Found:
+def read_cells(source: Path | bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    """The first half of `read_table`: the cells of a file, under their column names."""
     limits.check_bytes(len(source) if isinstance(source, bytes) else source.stat().st_size)
     data = source if isinstance(source, bytes) else source.read_bytes()
-    with _refusing_damage():
-        found = _read_format(_unpacked(data, limits), options, limits)
-    limits.check_shape(*found.cells.shape)
-    if found.cells.is_empty():
-        raise TableError("The file has no rows of data.")
-    return found
-
-
-def json_in(data: bytes, options: ReadOptions, limits: Limits) -> list[Any] | None:
-    """The top-level values of a file that `read_cells` would take for JSON; else null."""
-    with _refusing_damage():
-        data = _unpacked(data, limits)
-    if not data or _is_workbook(data) or _is_parquet(data):
-        return None
-    text, _ = _text(data, options.charset)
-    return list(json_values(text.decode())) if JSON_START.match(text) else None
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
     try:
-        yield
+        raw = _read_format(_unpacked(data, limits), options, limits)
     except _DAMAGE as error:
         raise TableError(
             "The file is damaged or cut short, or has a password. Save it again."
         ) from error
+    limits.check_shape(*raw.cells.shape)
+    return raw
 
 
 def _unpacked(data: bytes, limits: Limits) -> bytes:
@@ -73,23 +54,15 @@ def _unpacked(data: bytes, limits: Limits) -> bytes:
     return data
 
 
-def _is_workbook(data: bytes) -> bool:
-    return data.startswith((b"PK\x03\x04", _OLD_OFFICE))
-
-
-def _is_parquet(data: bytes) -> bool:
-    return data.startswith(b"PAR1") and b"\0" in data[:1000]
-
-
-def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> Found:
-    if _is_workbook(data):
+def _read_format(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    if data.startswith((b"PK\x03\x04", _OLD_OFFICE)):
         return read_workbook(data, options, limits)
-    if _is_parquet(data):
+    if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return read_parquet(data, limits)
     text, notes = _text(data, options.charset)
     is_json = JSON_START.match(text)
-    found = read_json(text.decode(), limits) if is_json else read_delimited(text, options, limits)
-    return replace(found, notes=notes + found.notes)
+    raw = read_json(text.decode(), limits) if is_json else read_delimited(text, options, limits)
+    return replace(raw, notes=notes + raw.notes)
 
 
 def _text(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
@@ -121,16 +94,13 @@ def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
     except ValueError as error:
         where = f", from byte {error.start:,}" if isinstance(error, UnicodeDecodeError) else ""
         raise TableError(f"The file cannot be read with charset {charset!r}{where}.") from error
-    # Tables are too unlike prose to rule a charset out as messy, or to rank another above UTF-8.
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=_CHARSETS, threshold=1e6, preemptive_behaviour=False
-    )
-    if any("utf_8" in match.could_be_from_charset for match in matches):
-        return data, []
-    if (match := matches.best()) is None:
+    # A table is too unlike prose for the library's ranking to be trusted against valid UTF-8.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_CHARSETS, threshold=math.inf)
+    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
+    if match is None:
         raise TableError(
             "The file is not xlsx, Parquet, or text in UTF-8, UTF-16, cp932 or cp1252. "
             "If it is text in another encoding, set charset."
         )
     note = f"Read the text as {match.encoding}. If it looks garbled, set charset."
-    return match.output(), [note] if match.encoding.startswith("cp") else []
+    return str(match).encode(), [note] if match.encoding.startswith("cp") else []

@@ -4,13 +4,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
 
-from segfill.tables.cells import Found, column_names
 from segfill.tables.errors import TableError, quoted
+from segfill.tables.formats.raw import RawTable
+from segfill.tables.layout.names import column_names
 from segfill.tables.limits import Limits
 from segfill_models.columns.spelling import fold
 
@@ -20,40 +22,43 @@ _OBJECT_START = re.compile(r"\s*\{")
 _BLOCK_RECORDS = 500
 _GAP = re.compile(r"[\s,]*")
 _EXACT_IN_FLOAT = 2**53
+_REQUEST_KEYS = {"records", "delete"}
+_ABSENT = object()
 
 
-def read_json(text: str, limits: Limits) -> Found:
-    values = json_values(text)
+def read_json(text: str, limits: Limits) -> RawTable:
+    values = _top_level_values(text)
     first = list(islice(values, 2))
-    records: Iterable[Any] = chain(first, values)
-    notes = []
-    if len(first) == 1 and isinstance(first[0], dict) and _OBJECT_START.match(text):
-        lists = [key for key, value in first[0].items() if _is_record_list(value)]
-        if len(lists) > 1:
-            raise TableError(
-                f"The JSON object has several lists of records: {', '.join(map(quoted, lists))}. "
-                "Send only one of them."
-            )
-        if lists:
-            records = first[0][lists[0]]
-            notes.append(f"Read the records under {quoted(lists[0])}.")
-    found = cells_of(records, limits)
-    return Found(found.cells, notes + found.notes)
+    is_one_object = len(first) == 1 and _OBJECT_START.match(text)
+    if not is_one_object or (key := _records_key(first[0])) is None:
+        return _table_of(chain(first, values), limits)
+    if not isinstance(records := first[0].pop(key, []), list):
+        raise TableError("`records` must be a list of objects.")
+    raw = _table_of(records, limits)
+    notes = [] if key == "records" else [f"Read the records under {quoted(key)}."]
+    return replace(raw, notes=notes + raw.notes, envelope=first[0])
 
 
-def cells_of(records: Iterable[Any], limits: Limits) -> Found:
-    columns = columns_of(records, limits)
-    names, notes = column_names([column.name for column in columns])
-    return Found(pl.DataFrame(dict(zip(names, columns, strict=True))), notes)
+def _records_key(document: dict[str, Any]) -> str | None:
+    """Where an object keeps its records; null if it is a record itself."""
+    lists = [key for key, value in document.items() if _is_record_list(value)]
+    if "records" in lists or document.keys() <= _REQUEST_KEYS:
+        return "records"
+    if len(lists) > 1:
+        raise TableError(
+            f"The JSON object has several lists of records: {', '.join(map(quoted, lists))}. "
+            "Send only one of them."
+        )
+    return lists[0] if lists else None
 
 
-def columns_of(records: Iterable[Any], limits: Limits | None = None) -> list[pl.Series]:
+def _table_of(records: Iterable[Any], limits: Limits) -> RawTable:
     """A column for each key. Keys that differ only in case, width or outer spaces are one.
 
     Records are taken a block at a time, since they need many times the memory of their cells.
     """
     spellings: dict[str, list[str]] = {}
-    cells: dict[str, list[Any]] = {}
+    columns: dict[str, list[Any]] = {}
     rows, records = 0, iter(records)
     while block := list(islice(records, _BLOCK_RECORDS)):
         for row, record in enumerate(block, rows):
@@ -62,24 +67,30 @@ def columns_of(records: Iterable[Any], limits: Limits | None = None) -> list[pl.
         for key in dict.fromkeys(chain.from_iterable(block)):
             if key not in (keys := spellings.setdefault(fold(key), [])):
                 keys.append(key)
-        if limits:
-            limits.check_shape(rows + len(block), len(spellings))
-            limits.check_bytes((rows + len(block)) * len(spellings))
+        limits.check_shape(rows + len(block), len(spellings))
+        limits.check_bytes((rows + len(block)) * len(spellings))
         for keys in spellings.values():
-            if keys[0] not in cells:
-                cells[keys[0]] = [None] * rows
-            cells[keys[0]] += _cells_under(keys, block, rows)
+            if keys[0] not in columns:
+                columns[keys[0]] = [_ABSENT] * rows
+            columns[keys[0]] += _cells_under(keys, block, rows)
         rows += len(block)
-    try:
-        return [_series(name, cells.pop(name)) for name in list(cells)]
-    except UnicodeEncodeError as error:
-        raise TableError("A value has a \\u escape that is not valid Unicode.") from error
-    except RecursionError as error:
-        raise TableError("A value is nested too deeply.") from error
+    names, notes = column_names(list(columns))
+    cells, given = [], {}
+    for name, column in zip(names, columns.values(), strict=True):
+        if _ABSENT in column:
+            given[name] = pl.Series([cell is not _ABSENT for cell in column])
+            column = [None if cell is _ABSENT else cell for cell in column]
+        try:
+            cells.append(_series(name, column))
+        except UnicodeEncodeError as error:
+            raise TableError("A value has a \\u escape that is not valid Unicode.") from error
+        except RecursionError as error:
+            raise TableError("A value is nested too deeply.") from error
+    return RawTable(pl.DataFrame(cells, height=rows), notes, given=given)
 
 
-def json_values(text: str) -> Iterator[Any]:
-    """The items of a top-level array, or the top-level values, one at a time."""
+def _top_level_values(text: str) -> Iterator[Any]:
+    """The items of an array, or else the values that follow each other, one at a time."""
     decode = json.JSONDecoder(object_pairs_hook=_without_repeats).raw_decode
     position, end = len(text) - len(text.lstrip()), len(text.rstrip())
     if text[position] == "[" and text[end - 1] == "]":
@@ -110,7 +121,7 @@ def _is_record_list(value: object) -> bool:
 
 def _cells_under(keys: list[str], records: list[dict[str, Any]], first_row: int) -> list[Any]:
     if len(keys) == 1:
-        return list(map(dict.get, records, repeat(keys[0])))
+        return [record.get(keys[0], _ABSENT) for record in records]
     cells = []
     for row, record in enumerate(records, first_row):
         present = [key for key in keys if key in record]
@@ -119,7 +130,7 @@ def _cells_under(keys: list[str], records: list[dict[str, Any]], first_row: int)
                 f"Row {row} has both {quoted(present[0])} and {quoted(present[1])}, which name "
                 "the same column. Rename or remove one of them."
             )
-        cells.append(record[present[0]] if present else None)
+        cells.append(record[present[0]] if present else _ABSENT)
     return cells
 
 

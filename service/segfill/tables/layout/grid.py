@@ -7,9 +7,9 @@ from functools import cached_property
 
 import polars as pl
 
-from segfill.tables.dates import is_date
+from segfill.tables.columns.dates import is_date
+from segfill.tables.columns.numbers import is_number
 from segfill.tables.errors import quoted
-from segfill.tables.numbers import is_number
 from segfill_models.base import Integers
 
 MARGIN_ROWS = 100
@@ -29,7 +29,7 @@ class Line:
 
     @property
     def has_quantities(self) -> bool:
-        return any(map(is_quantity, self.filled.values()))
+        return any(map(is_number_or_date, self.filled.values()))
 
     def __str__(self) -> str:
         return f"line {self.index + 1}, {quoted(self.first)}"
@@ -58,22 +58,13 @@ class Grid:
     @cached_property
     def leading(self) -> pl.Series:
         """The first filled cell of each line; null for an empty line."""
-        leading = self.cells.to_series()
-        if leading.has_nulls():
-            rows = leading.is_null().arg_true()
-            leading = leading.clone().scatter(rows, self._first_of(rows, pl.all()))
-        # Text that sorts before "!" is empty or starts with a space.
-        rows = (leading < "!").arg_true()
-        if rows.is_empty():
-            return leading
-        trimmed = pl.all().str.strip_chars().replace("", None)
-        return leading.clone().scatter(rows, self._first_of(rows, trimmed))
-
-    def _first_of(self, rows: pl.Series, cells: pl.Expr) -> pl.Series:
-        return self.cells[rows].select(pl.coalesce(cells)).to_series()
+        leading, trimmed = self.cells.to_series(), pl.all().str.strip_chars().replace("", None)
+        rows = (leading < "!").fill_null(True).arg_true()  # Blank, or starting with a space
+        found = self.cells[rows].select(pl.coalesce(trimmed)).to_series()
+        return leading.clone().scatter(rows, found)
 
 
-def is_quantity(cell: str) -> bool:
+def is_number_or_date(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 

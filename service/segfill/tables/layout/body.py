@@ -1,17 +1,16 @@
 """Finds the table in a sheet or a CSV file, and accounts for every line that is left out."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 
 import numpy as np
 import polars as pl
 
-from segfill.tables.cells import column_names
 from segfill.tables.errors import TableError, counted
-from segfill.tables.grid import Grid, Line
-from segfill.tables.margins import find_footer, find_header, is_units_line
+from segfill.tables.layout.grid import Grid, Line
+from segfill.tables.layout.margins import find_footer, find_header, is_units_line
+from segfill.tables.layout.names import column_names
+from segfill.tables.layout.total_rows import total_rows
 from segfill.tables.options import ReadOptions
-from segfill.tables.totals import total_mentions, total_rows
 from segfill_models.base import Booleans
 
 
@@ -36,20 +35,18 @@ def find_table(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, list[str
 
 
 def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
-    with ThreadPoolExecutor(1) as aside:
-        mentions = aside.submit(total_mentions, grid, header.index + 1)
-        filled = grid.leading.is_not_null().to_numpy()
-        index, footer = np.arange(len(filled), dtype=np.int32), find_footer(grid, header)
-        inside = filled & (index > header.index) & (index < footer)
-        left_out = {
-            "title line": filled & (index < header.index),
-            "line of units": index == (header.index + 1 if is_units_line(grid, header) else -1),
-            "repeated header": inside & _repeated_headers(grid, header),
-            "comment line": inside & _comments(grid, header),
-            "footer line": filled & (index >= footer),
-        }
-        data = inside & ~reduce(np.logical_or, left_out.values())
-    left_out["total row"], notes = total_rows(grid, data, mentions.result())
+    filled = grid.leading.is_not_null().to_numpy()
+    index, footer = np.arange(len(filled), dtype=np.int32), find_footer(grid, header)
+    inside = filled & (index > header.index) & (index < footer)
+    left_out = {
+        "title line": filled & (index < header.index),
+        "line of units": index == (header.index + 1 if is_units_line(grid, header) else -1),
+        "repeated header": inside & _repeated_headers(grid, header),
+        "comment line": inside & _comments(grid, header),
+        "footer line": filled & (index >= footer),
+    }
+    data = inside & ~reduce(np.logical_or, left_out.values())
+    left_out["total row"], notes = total_rows(grid, data)
     for kind, skipped in left_out.items():
         if count := int(np.count_nonzero(skipped)):
             first = grid.line(int(skipped.argmax()))

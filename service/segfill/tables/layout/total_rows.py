@@ -2,16 +2,15 @@
 
 import re
 from functools import cache
-from itertools import compress
 from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from segfill.tables.grid import Grid, Line
-from segfill.tables.numbers import is_number, parse_number
+from segfill.tables.columns.numbers import is_number, parse_number
+from segfill.tables.columns.reading import BLANKS, QUANTITY_BLANKS, ColumnReading
+from segfill.tables.layout.grid import Grid, Line
 from segfill.tables.options import DecimalMark
-from segfill.tables.reading import BLANKS, QUANTITY_BLANKS, ColumnReading
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.columns.spelling import fold
 
@@ -19,8 +18,6 @@ _MENTIONS = (
     r"(?i)total|ｔｏｔａｌ|計\s*[:：]?\s*$"
     r"|^\s*(?:sum|summe|gesamt\w*|zwischensumme|average|mean|count|平均)\W*$"
 )
-_MENTION_STEMS = "(?i)total|ｔｏｔａｌ|計|sum|gesamt|average|mean|count|平均"
-"""Every match of `_MENTIONS` holds one of these."""
 _ENDING = r"(?: ?\(.*\))?[\W_]*"
 _CERTAIN = re.compile(
     r"[\W_]*(?:(?:grand|sub|report|overall)[- ]?totals?|totals|total general|total général"
@@ -34,13 +31,12 @@ _OF_A_GROUP = re.compile(
 _STATISTIC = re.compile(r"(?:average|mean|count|平均)\W*")
 _ROW_COUNT = re.compile(r"\W*\d[\d,]* ?(?:records?|rows?|items?|件)\W*")
 _MOST_REPEATS = 1000
-_JOINED_ROWS = 200_000
 
 
-def total_rows(grid: Grid, data: Booleans, mentions: Booleans) -> tuple[Booleans, list[str]]:
+def total_rows(grid: Grid, data: Booleans) -> tuple[Booleans, list[str]]:
     """Which of the `data` lines are totals, and a note if one that says so was kept."""
     totals, doubtful = np.zeros_like(data), []
-    candidates = np.flatnonzero(mentions & data)
+    candidates = np.flatnonzero(_mentions(grid) & data)
     if not len(candidates) or grid.cells.width == 1:
         return totals, []
     records = data.copy()
@@ -72,37 +68,17 @@ def total_rows(grid: Grid, data: Booleans, mentions: Booleans) -> tuple[Booleans
     return totals, doubtful[:1]
 
 
-def total_mentions(grid: Grid, start: int) -> Booleans:
+def _mentions(grid: Grid) -> Booleans:
     """Lines that speak of a total in their first two cells, or anywhere after a blank first one."""
     mentions = np.zeros(len(grid.cells), bool)
-    mentions[start:] = _mentions_in(grid.cells[start:, :2])
-    indented = grid.cells.to_series().is_null().arg_true()
-    if len(indented):
-        mentions[indented] |= _mentions_in(grid.cells[indented])
-    return mentions
-
-
-def _mentions_in(cells: pl.DataFrame) -> Booleans:
-    mentions = np.zeros(len(cells), bool)
-    for name, spellings in _mentioning_cells(cells).items():
-        counts = pl.concat(spellings).value_counts().iter_rows()
+    indented = grid.cells.to_series().is_null()
+    for index, column in enumerate(grid.cells):
+        cells = column if index < 2 else column.filter(indented)
+        counts = cells.filter(cells.str.contains(_MENTIONS)).value_counts().iter_rows()
         # A name that fills thousands of rows, such as Total Rewards, is a category.
         if rare := [c for c, n in counts if n <= _MOST_REPEATS or _CERTAIN.fullmatch(fold(c))]:
-            mentions[cells[name].is_in(rare).arg_true()] = True
+            mentions[(column.is_in(rare) & (indented | (index < 2))).arg_true()] = True
     return mentions
-
-
-def _mentioning_cells(cells: pl.DataFrame) -> dict[str, list[pl.Series]]:
-    longest = cells.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
-    if not (roomy := [index for index, length in enumerate(longest) if length >= len("sum")]):
-        return {}
-    found: dict[str, list[pl.Series]] = {}
-    for block in cells[:, roomy].iter_slices(_JOINED_ROWS):
-        # One search of many cells joined is five times quicker than a search of each.
-        has_stems = block.select(pl.all().str.join().str.contains(_MENTION_STEMS)).row(0)
-        for column in compress(block, has_stems):
-            found.setdefault(column.name, []).append(column.filter(column.str.contains(_MENTIONS)))
-    return found
 
 
 def _words(line: Line) -> list[str]:

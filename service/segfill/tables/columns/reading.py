@@ -11,9 +11,9 @@ from typing import Self
 
 import polars as pl
 
-from segfill.tables import bulk
-from segfill.tables.dates import parse_date
-from segfill.tables.numbers import parse_number
+from segfill.tables.columns import bulk
+from segfill.tables.columns.dates import parse_date
+from segfill.tables.columns.numbers import parse_number
 from segfill.tables.options import ColumnType, DecimalMark
 from segfill_models.columns.labels import PLACEHOLDERS, as_text
 from segfill_models.columns.spelling import fold, respellings

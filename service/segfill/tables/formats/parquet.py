@@ -4,12 +4,13 @@ import json
 
 import polars as pl
 
-from segfill.tables.cells import Found, column_names
 from segfill.tables.errors import TableError
+from segfill.tables.formats.raw import RawTable
+from segfill.tables.layout.names import column_names
 from segfill.tables.limits import Limits
 
 
-def read_parquet(data: bytes, limits: Limits) -> Found:
+def read_parquet(data: bytes, limits: Limits) -> RawTable:
     try:
         scan = pl.scan_parquet(data)
         limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
@@ -23,7 +24,7 @@ def read_parquet(data: bytes, limits: Limits) -> Found:
     cells = pl.concat(batches)
     names, notes = column_names(cells.columns)
     cells.columns = names
-    return Found(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
+    return RawTable(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
 
 
 def _unpacked_size(column: pl.Series) -> int:

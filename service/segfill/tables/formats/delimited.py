@@ -10,14 +10,14 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from segfill.tables.cells import Found
 from segfill.tables.errors import TableError
-from segfill.tables.formulas import without_guards
-from segfill.tables.grid import MARGIN_ROWS, Grid, usual_width
-from segfill.tables.layout import find_table
+from segfill.tables.formats.formula_guard import without_guards
+from segfill.tables.formats.raw import RawTable
+from segfill.tables.layout.body import find_table
+from segfill.tables.layout.grid import MARGIN_ROWS, Grid, usual_width
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill.tables.widths import cells_per_line, count_separators
+from segfill_models.base import Integers
 
 # In order of preference: commas also turn up inside the cells of the other dialects.
 _SEPARATORS = "\t;,|"
@@ -27,7 +27,7 @@ _HEAD_BYTES = 2**18
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(text: bytes, options: ReadOptions, limits: Limits) -> Found:
+def read_delimited(text: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     """Reads text in UTF-8."""
     head = _head(text)
     hint = _EXCEL_HINT.match(head)
@@ -39,7 +39,7 @@ def read_delimited(text: bytes, options: ReadOptions, limits: Limits) -> Found:
     cells, notes = find_table(grid, options)
     if b"'" in text:
         cells = without_guards(cells)
-    return Found(cells, notes, separator)
+    return RawTable(cells, notes, separator)
 
 
 def _head(text: bytes) -> str:
@@ -90,7 +90,7 @@ def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
             n_rows=most + 1,
         )
         _check_grid(len(cells), width, limits)
-        if _all_lines_are_full(text, separator, cells):
+        if not cells.to_series(-1).has_nulls():  # Then no line is short.
             return Grid(cells, np.broadcast_to(width, len(cells)))
         widths = cells_per_line(text, separator)
         if len(widths) == len(cells):
@@ -98,13 +98,14 @@ def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
     return None
 
 
-def _all_lines_are_full(text: bytes, separator: str, cells: pl.DataFrame) -> bool:
-    """Polars pads a short line in silence. It refuses a long one, so a total is proof enough."""
-    if not cells.to_series(-1).has_nulls():
-        return True
-    if text.endswith(separator.encode()):  # Polars lets this one separator too many pass.
-        return False
-    return count_separators(text, separator) == len(cells) * (cells.width - 1)
+def cells_per_line(text: bytes, separator: str) -> Integers:
+    """Polars pads a short line in silence, so the separators outside quotes are counted."""
+    characters = np.frombuffer(text, np.uint8)
+    quotes, *marks = (np.flatnonzero(characters == ord(c)) for c in ('"', "\n", separator))
+    ends, cuts = (at[np.searchsorted(quotes, at) & 1 == 0] if len(quotes) else at for at in marks)
+    if not text.endswith(b"\n"):
+        ends = np.append(ends, len(text))
+    return np.diff(np.searchsorted(cuts, ends), prepend=0) + 1
 
 
 def _most_lines(limits: Limits) -> int:

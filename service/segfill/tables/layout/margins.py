@@ -3,11 +3,11 @@
 import re
 from itertools import takewhile
 
-from segfill.tables.dates import is_date
+from segfill.tables.columns.dates import is_date
+from segfill.tables.columns.numbers import is_number
+from segfill.tables.columns.reading import ColumnReading
 from segfill.tables.errors import TableError
-from segfill.tables.grid import MARGIN_ROWS, Grid, Line, is_quantity, usual_width
-from segfill.tables.numbers import is_number
-from segfill.tables.reading import ColumnReading
+from segfill.tables.layout.grid import MARGIN_ROWS, Grid, Line, is_number_or_date, usual_width
 
 _REMARK = re.compile(
     r"[#*]\s|[※©]|[-=_*`]{3}|.*[:：]$|(source|notes?|filters?|出典|注|備考)\s*[:：]"
@@ -80,7 +80,8 @@ def _value_among(line: Line) -> str | None:
 def _names_a_quantity(line: Line, below: list[Line]) -> bool:
     """Whether a line has a word over a column of numbers or dates, as only a header would."""
     return any(
-        not (is_quantity(cell) or _NUMBERS.is_blank(cell)) and _holds_quantities(below, column)
+        not (is_number_or_date(cell) or _NUMBERS.is_blank(cell))
+        and _holds_quantities(below, column)
         for column, cell in line.filled.items()
     )
 
@@ -88,7 +89,7 @@ def _names_a_quantity(line: Line, below: list[Line]) -> bool:
 def _holds_quantities(lines: list[Line], column: int) -> bool:
     cells = [line.filled[column] for line in lines if column in line.filled]
     cells = [cell for cell in cells if not _NUMBERS.is_blank(cell)]
-    return bool(cells) and all(map(is_quantity, cells))
+    return bool(cells) and all(map(is_number_or_date, cells))
 
 
 def is_units_line(grid: Grid, header: Line) -> bool:
@@ -135,7 +136,9 @@ def _is_footer(line: Line, header: Line, usual: list[str], apart: bool) -> bool:
         return short and apart
     words = len(line.first.split())
     wordy = words > 1 + max((len(cell.split()) for cell in usual), default=words)
-    among_quantities = bool(usual) and all(map(is_quantity, usual)) and not is_date(line.first)
+    among_quantities = (
+        bool(usual) and all(map(is_number_or_date, usual)) and not is_date(line.first)
+    )
     if short:  # A single word that follows the data directly is a record cut short.
         return apart or words > 1 or among_quantities
     return (wordy and (apart or words > 5)) or (among_quantities and (apart or words > 1))

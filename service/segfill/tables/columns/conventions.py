@@ -8,9 +8,9 @@ from typing import Generic, Self, TypeVar
 
 import polars as pl
 
-from segfill.tables.dates import parse_date
+from segfill.tables.columns.dates import parse_date
+from segfill.tables.columns.numbers import parse_amount, parse_number
 from segfill.tables.errors import quoted
-from segfill.tables.numbers import parse_amount, parse_number
 from segfill.tables.options import DecimalMark, ReadOptions
 
 T = TypeVar("T")

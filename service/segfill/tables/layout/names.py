@@ -1,23 +1,13 @@
-"""What every format's reader returns: named columns of cells, not yet interpreted."""
+"""The names of a table's columns."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-import polars as pl
 
 from segfill.tables.errors import TableError, quoted
 from segfill_models.columns.spelling import fold
 
 # Polars takes such a name for a pattern that selects other columns.
 _POLARS_SELECTOR = re.compile(r"\*|\^.*\$", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Found:
-    cells: pl.DataFrame
-    notes: list[str] = field(default_factory=list)
-    separator: str | None = None
 
 
 def column_names(headers: Sequence[str | None]) -> tuple[list[str], list[str]]:

@@ -7,8 +7,8 @@ from typing import IO, Literal
 
 import polars as pl
 
-from segfill.tables.formulas import guarded
-from segfill.tables.spreadsheet import check_fits_a_sheet, write_spreadsheet
+from segfill.tables.formats.formula_guard import guarded
+from segfill.tables.formats.xlsx_writing import check_fits_a_sheet, write_spreadsheet
 from segfill_models.columns.labels import as_text
 
 Format = Literal["csv", "xlsx", "parquet", "json"]

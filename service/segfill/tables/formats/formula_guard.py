@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from segfill.tables.numbers import is_number
+from segfill.tables.columns.numbers import is_number
 from segfill_models.threads import in_parallel
 
 _GUARD = "'"

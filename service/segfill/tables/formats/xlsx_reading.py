@@ -6,13 +6,13 @@ import fastexcel
 import polars as pl
 
 from segfill.panics import PanicError, panics_as_errors
-from segfill.tables.cells import Found
 from segfill.tables.errors import TableError, quoted
-from segfill.tables.grid import Grid
-from segfill.tables.layout import find_table
+from segfill.tables.formats.raw import RawTable
+from segfill.tables.formats.xlsx_parts import inspected
+from segfill.tables.layout.body import find_table
+from segfill.tables.layout.grid import Grid
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill.tables.workbook_parts import inspected
 from segfill_models.columns.labels import as_text
 from segfill_models.columns.spelling import fold
 from segfill_models.threads import in_parallel
@@ -20,7 +20,7 @@ from segfill_models.threads import in_parallel
 _THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
-def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
+def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     data, notes = inspected(data, limits) if data.startswith(b"PK") else (data, [])
     try:
         with panics_as_errors():
@@ -39,7 +39,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> Found:
         )
     cells, layout = find_table(Grid(grid), options)
     columns = in_parallel(lambda c: c if c.is_in(doubtful).any() else _with_own_type(c), cells)
-    return Found(pl.DataFrame(columns), notes + layout)
+    return RawTable(pl.DataFrame(columns), notes + layout)
 
 
 def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
