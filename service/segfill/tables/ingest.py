@@ -47,7 +47,7 @@ def read_table(
 
 def interpret(raw: RawTable, options: ReadOptions, like: Reading | None) -> tuple[Table, list[str]]:
     """The second half of `read_table`: what the cells mean."""
-    if 0 in raw.cells.shape:
+    if raw.cells.is_empty():
         raise TableError("The file has no rows of data.")
     cells, notes = raw.cells, list(raw.notes)
     wanted = _wanted_types(options.types, cells.columns)

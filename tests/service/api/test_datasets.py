@@ -139,7 +139,7 @@ def test_a_delta_means_the_same_whatever_the_first_files_format(sqlite_server):
         ("", b'{"records": [{"Id": "001"', "JSON is broken at line 1"),
         ("", b'[{"Id": "001", "Amount": 1, "Amount": 2}]', "'Amount' twice"),
         ("", b'{"delete": ["\\ud800"]}', "not valid Unicode"),
-        ("", b"[{}, {}]", "no rows of data"),
+        ("", b"[{}, {}]", "records have no keys"),
         ("", rb'{"Id": "001", "\ud800": 1}', "not valid Unicode"),
         ("delete=001&delete=002&delete=003", b"", "no rows"),
     ],

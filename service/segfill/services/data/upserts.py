@@ -63,7 +63,7 @@ class Delta:
     ) -> Self:
         raw = read_cells(body or b"{}", options, limits)
         deleted = [*deleted, *_ids_to_delete(raw.envelope or {})]
-        if raw.cells.shape == (0, 0):
+        if raw.cells.width == 0:
             return cls(None, {}, deleted, [])
         table, notes = interpret(raw, options, like)
         for column in table.reading.columns:

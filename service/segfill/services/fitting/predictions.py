@@ -30,7 +30,7 @@ def _frame_of(
     if raw.envelope is None:
         table, notes = interpret(raw, options, reading)
         return table.frame(as_text=text), notes
-    if len(raw.cells) == 0:
+    if raw.cells.is_empty():
         raise InvalidError("`records` is empty. Send at least one record.")
     frame = read_records(raw.cells, reading, options).frame(as_text=text)
     if set(model.inputs) <= set(frame.columns):

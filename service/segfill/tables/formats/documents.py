@@ -74,6 +74,8 @@ def _table_of(records: Iterable[Any], limits: Limits) -> RawTable:
                 columns[keys[0]] = [_ABSENT] * rows
             columns[keys[0]] += _cells_under(keys, block, rows)
         rows += len(block)
+    if rows and not columns:
+        raise TableError("The records have no keys. Give each a key for every column.")
     names, notes = column_names(list(columns))
     cells, given = [], {}
     for name, column in zip(names, columns.values(), strict=True):
@@ -86,7 +88,7 @@ def _table_of(records: Iterable[Any], limits: Limits) -> RawTable:
             raise TableError("A value has a \\u escape that is not valid Unicode.") from error
         except RecursionError as error:
             raise TableError("A value is nested too deeply.") from error
-    return RawTable(pl.DataFrame(cells, height=rows), notes, given=given)
+    return RawTable(pl.DataFrame(cells), notes, given=given)
 
 
 def _top_level_values(text: str) -> Iterator[Any]:
