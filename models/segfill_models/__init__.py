@@ -7,7 +7,7 @@
 import importlib
 
 from segfill_models.errors import FitError, SpecError
-from segfill_models.kinds import Model, check, fit, load, save
+from segfill_models.kinds import Model, fit, fit_table, load, save
 from segfill_models.specs import Spec, parse_spec
 
 
@@ -21,8 +21,8 @@ __all__ = [
     "Model",
     "Spec",
     "SpecError",
-    "check",
     "fit",
+    "fit_table",
     "load",
     "parse_spec",
     "save",

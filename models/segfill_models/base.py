@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from segfill_models.columns.spelling import find_column
+from segfill_models.errors import SpecError
 from segfill_models.records import Record
+
+if TYPE_CHECKING:
+    from segfill_models.kinds import Model
+    from segfill_models.segment.predictions import Predictions
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -28,6 +33,8 @@ class BaseSpec(Record):
     column_fields: ClassVar[tuple[str, ...]]
     text_fields: ClassVar[tuple[str, ...]] = ()
     """Fields whose columns hold labels or ids, and so stay text even where they look numeric."""
+    amount_fields: ClassVar[tuple[str, ...]] = ()
+    """Fields whose columns must be in one currency or unit."""
 
     def _named_by(self, fields: Sequence[str]) -> Iterator[str]:
         for name in fields:
@@ -36,6 +43,22 @@ class BaseSpec(Record):
 
     def text_columns(self) -> list[str]:
         return list(self._named_by(self.text_fields))
+
+    def amount_columns(self) -> list[str]:
+        return list(self._named_by(self.amount_fields))
+
+    @property
+    def label_column(self) -> str | None:
+        """The column whose labels a fit recovers, if the kind does that."""
+        return None
+
+    def identified_by(self, id_column: str | None) -> Self:
+        """This spec with the table's own id column, unless it names one or has no use for one."""
+        return self
+
+    def output_shape(self, frame: pl.DataFrame) -> tuple[int, int]:
+        """The rows and the segments for which a fit would give probabilities."""
+        return 0, 0
 
     def needed_columns(self, available: Sequence[str]) -> list[str]:
         """The columns that a fit reads, so that a caller can skip loading the rest."""
@@ -108,6 +131,17 @@ class Summary(Record):
     notes: list[str] = []
 
 
+class FillOptions(Record):
+    """Which label each gap gets, and which gaps stay empty."""
+
+    min_confidence: float | None = Field(None, ge=0, le=1)
+    """Leave rows below this confidence empty."""
+    min_precision: float | None = Field(None, ge=0, le=1)
+    """Fill as many rows as can be filled while the precision's lower bound stays above this."""
+    draw: int | None = Field(None, ge=0, lt=2**31)
+    """Fill with this reproducible draw of the labels, in place of the most probable ones."""
+
+
 @dataclass(frozen=True)
 class Filling:
     """What a model adds to the table that it was given."""
@@ -118,9 +152,57 @@ class Filling:
     """For each of the user's columns, the rows to overwrite and their values; null clears."""
 
 
+class Skill(Record):
+    """How much a segment fit learned, and from how many labels."""
+
+    estimate: float
+    se: float
+    labelled: int
+
+
 class Fitted(Record):
-    """The fitted half of a model: arrays and text, used with NumPy alone."""
+    """The fitted half of a model: frozen arrays and text, used without JAX."""
+
+    summary: Summary
+
+    @property
+    def documents(self) -> dict[str, Record]:
+        """What a client can read about the fit without loading the model."""
+        return {"summary": self.summary}
+
+    @property
+    def skill(self) -> Skill | None:
+        """By which refits are compared, if the kind has one."""
+        return None
+
+    def on(self, frame: pl.DataFrame, imputed: "Predictions | None" = None) -> "ModelOnTable":
+        """`imputed` spares scoring the frame's blank rows, if the caller has kept their scores."""
+        return ModelOnTable(cast("Model", self), frame)
 
     def fill(self, frame: pl.DataFrame) -> Filling:
         """Estimates for the gaps in a table. Raises `SpecError` if the kind has none to give."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ModelOnTable:
+    """A fitted model together with a table: its own, or a later version."""
+
+    model: "Model"
+    frame: pl.DataFrame
+
+    @property
+    def imputed(self) -> "Predictions | None":
+        """The scores of the rows whose label is missing, if the kind recovers labels."""
+        return None
+
+    def fill(self, options: FillOptions | None = None) -> Filling:
+        if options not in (None, FillOptions()):
+            raise SpecError(
+                "`min_confidence`, `min_precision` and `draw` apply only to fits of labels."
+            )
+        return self.model.fill(self.frame)
+
+    def changes_since(self, before: "ModelOnTable", written_back: pl.Series) -> Record | None:
+        """How this differs from an earlier fit, if the two can be compared."""
+        return None

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import polars as pl
 from pydantic import Field, TypeAdapter
 
-from segfill_models.base import BaseSpec, Progress
+from segfill_models.base import BaseSpec, ModelOnTable, Progress
+from segfill_models.columns.meaning import Meaning, TypedFrame
 from segfill_models.fiml.contingency.model import TableModel, TableSummary
 from segfill_models.fiml.lifetime.model import LifetimeModel, LifetimeSummary
 from segfill_models.fiml.normal.model import NormalModel, NormalSummary
@@ -16,6 +17,7 @@ from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.schemas import SegmentSummary
 from segfill_models.specs import Spec, parse_spec
 from segfill_models.threads import one_blas_thread
+from segfill_models.upgrades import FORMAT, upgraded
 
 Model = SegmentModel | LifetimeModel | NormalModel | TableModel
 AnySummary = SegmentSummary | LifetimeSummary | NormalSummary | TableSummary
@@ -28,32 +30,38 @@ FITTERS = {
     "normal": "segfill_models.fiml.normal.fit:fit",
     "table": "segfill_models.fiml.contingency.fit:fit",
 }
+# A spec's `kind` says how to fit, a model's `family` what it is: two kinds make a `SegmentModel`.
 _MODEL: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="family")])
 
 
-def check(frame: pl.DataFrame, spec: BaseSpec | Mapping[str, Any]) -> Spec:
-    """The spec with the table's own column names. Raises `SpecError` if it cannot work."""
-    resolved = parse_spec(spec).resolve(frame.columns)
-    resolved.check(frame)
-    return resolved
+def fit_table(table: TypedFrame, spec: Spec, progress: Progress) -> ModelOnTable:
+    """Fits a spec that has been resolved and checked against the table."""
+    fitter = pkgutil.resolve_name(FITTERS[spec.kind])
+    with one_blas_thread():
+        fitted: ModelOnTable = fitter(table, spec, progress)
+    return fitted
 
 
 def fit(
     frame: pl.DataFrame,
     spec: BaseSpec | Mapping[str, Any],
     progress: Progress = lambda done, stage: None,
+    meanings: Mapping[str, Meaning] | None = None,
 ) -> Model:
-    """Fits a model. Raises `SpecError` for a spec that cannot work, `FitError` if the fit fails."""
-    resolved = check(frame, spec)
-    fitter = pkgutil.resolve_name(FITTERS[resolved.kind])
-    with one_blas_thread():
-        model: Model = fitter(frame, resolved, progress)
-    return model
+    """Fits a model. `meanings` names the columns whose meaning is not to be worked out.
+
+    Raises `SpecError` for a spec that cannot work, and `FitError` if the fit fails.
+    """
+    resolved = parse_spec(spec).resolve(frame.columns)
+    needed = pl.DataFrame([frame[name] for name in resolved.needed_columns(frame.columns)])
+    table = TypedFrame.of(needed, meanings)
+    resolved.check(table.frame)
+    return fit_table(table, resolved, progress).model
 
 
 def save(model: Model) -> bytes:
-    return pack(model)
+    return pack(model, FORMAT)
 
 
 def load(saved: bytes) -> Model:
-    return unpack(saved, _MODEL)
+    return unpack(saved, _MODEL, upgraded)

@@ -1,7 +1,8 @@
 """Frozen records of arrays and text, and their one storage format: JSON inside an npz archive."""
 
 import io
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from pydantic import (
 )
 
 T = TypeVar("T")
-_DOCUMENT = "document"
+_DOCUMENT, _FORMAT = "document", "format"
 
 
 def _stash(array: NDArray[Any], info: SerializationInfo[Any]) -> object:
@@ -41,16 +42,24 @@ class Record(BaseModel):
         frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
     )
 
+    def changed(self, **changes: object) -> Self:
+        """A copy with other fields. `model_copy` would carry cached properties over."""
+        return type(self)(
+            **{name: getattr(self, name) for name in type(self).model_fields} | changes
+        )
 
-def pack(record: Record) -> bytes:
+
+def pack(record: Record, format: int) -> bytes:
     arrays: dict[str, Any] = {}
     document = record.model_dump_json(context=arrays).encode()
     arrays[_DOCUMENT] = np.frombuffer(document, np.uint8)
+    arrays[_FORMAT] = format
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **arrays)
     return archive.getvalue()
 
 
-def unpack(packed: bytes, shape: TypeAdapter[T]) -> T:
+def unpack(packed: bytes, shape: TypeAdapter[T], upgraded: Callable[[bytes, int], bytes]) -> T:
     with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
-        return shape.validate_json(arrays[_DOCUMENT].tobytes(), context=arrays)
+        document = upgraded(arrays[_DOCUMENT].tobytes(), int(arrays.get(_FORMAT, 1)))
+        return shape.validate_json(document, context=arrays)

@@ -7,7 +7,7 @@ from scipy.special import softmax
 EFFECTS = np.array([-4.66, -0.66, 5.32])
 NAMES = np.array(["Energy", "Finance", "Health", "Retail"])
 REGRESSION = {"kind": "segment_regression", "segment": "segment", "outcome": "y", "truth": "truth"}
-POOL = {"kind": "segment", "segment": "segment", "truth": "truth"}
+STACK = {"kind": "segment", "segment": "segment", "truth": "truth"}
 
 
 def labelled(columns, codes, missing, names=NAMES):

@@ -51,7 +51,7 @@ def coverage(kind: str, assumption: Assumption, signal: float, runs: int, rows: 
         model = segfill_models.fit(frame, spec | SPECS[kind])
         assert isinstance(model, SegmentModel)
         found = {parameter.name: parameter for parameter in model.summary.parameters}
-        for k, item in enumerate(model.totals(frame, TotalsQuery(column="amount")).items):
+        for k, item in enumerate(model.on(frame).totals(TotalsQuery(column="amount")).items):
             share, total = found[f"share[{item.segment}]"], getattr(item, assumption).total.sum
             amount = frame["amount"].filter(truth == k).sum()
             outcomes.append(

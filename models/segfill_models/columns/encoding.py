@@ -3,49 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.columns.labels import as_text
-from segfill_models.columns.spelling import find_column, fold
-from segfill_models.errors import SpecError
+from segfill_models.columns.meaning import TypedFrame
+from segfill_models.columns.spelling import find_column, fold, respellings
+from segfill_models.columns.values import DatePart, as_text, quantities
 from segfill_models.records import Record
 
 Keys = NDArray[np.uint64]
-DatePart = Literal["month", "weekday", "hour"]
 
-_MICROSECONDS_A_DAY = 86_400_000_000
 _FARTHEST = 1e9  # In standard deviations; squares of anything farther would swamp float64.
 _FEW_ROWS = 256  # Below this, a Python loop beats the fixed cost of a Polars call.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def is_quantity(values: pl.Series) -> bool:
-    return values.dtype.is_numeric() or values.dtype in (
-        pl.Boolean,
-        pl.Date,
-        pl.Datetime,
-        pl.Duration,
-    )
-
-
-def quantities(values: pl.Series, part: DatePart | None = None) -> Floats:
-    """A column as floats, with NaN for blanks and infinities. Times count local days."""
-    if values.dtype in (pl.Date, pl.Datetime):
-        moments = values.dt.replace_time_zone(None) if values.dtype == pl.Datetime else values
-        moments = moments.cast(pl.Datetime("us"))
-        values = getattr(moments.dt, part)() if part else moments.dt.epoch() / _MICROSECONDS_A_DAY
-    elif values.dtype == pl.Duration:
-        values = values.dt.total_microseconds() / _MICROSECONDS_A_DAY
-    try:
-        numbers = (values if values.dtype == pl.Float64 else values.cast(pl.Float64)).to_numpy()
-    except pl.exceptions.InvalidOperationError:
-        raise SpecError(f"Column {values.name!r} must hold numbers or dates, not text.") from None
-    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 class NumberInput(Record):
@@ -88,16 +62,15 @@ class CategoryInput(Record):
 
     @classmethod
     def learn(cls, values: pl.Series, exact: bool = False) -> Self:
-        return cls(name=values.name, levels=as_text(values).unique().sort().to_list(), exact=exact)
+        text = as_text(values)
+        if not exact:
+            text = text.replace(respellings(text)).replace("", None)
+        return cls(name=values.name, levels=text.unique().sort().to_list(), exact=exact)
 
     def blanking(self, levels: list[str]) -> Self:
         """A copy that reads these levels as blank."""
         kept = [None, *(level for level in self.levels if level not in (None, *levels))]
-        return (
-            type(self)(name=self.name, levels=kept, exact=self.exact, stand_ins=levels)
-            if levels
-            else self
-        )
+        return self.changed(levels=kept, stand_ins=levels) if levels else self
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
@@ -133,12 +106,15 @@ class Encoded:
     """Number columns by rows, standardised, with NaN for blanks."""
     codes: Integers
     """Category columns by rows."""
+    groups: Integers | None = None
+    """Each row's level of the group column, if there is one."""
 
     def __len__(self) -> int:
         return int(self.numbers.shape[1])
 
     def __getitem__(self, rows: Integers | Booleans | slice) -> "Encoded":
-        return Encoded(self.numbers[:, rows], self.codes[:, rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return Encoded(self.numbers[:, rows], self.codes[:, rows], groups)
 
     def keys(self, labels: Integers, seed: int = 0) -> Keys:
         """A distinct pseudo-random key for each row, which depends on its content, not its place.
@@ -150,6 +126,8 @@ class Encoded:
         rounded = np.rint(np.nan_to_num(self.numbers, nan=2 * _FARTHEST) * 2**20)
         for column in [labels, *rounded, *self.codes]:
             keys = _mix(keys, column)
+        if self.groups is not None:
+            keys = _mix(keys, self.groups)
         order = np.argsort(keys)
         ranked, places = keys[order], np.arange(len(keys))
         first = np.maximum.accumulate(np.where(ranked != np.roll(ranked, 1), places, 0))
@@ -165,36 +143,64 @@ def _mix(keys: Any, column: Any) -> Any:
 class Inputs(Record):
     numbers: list[NumberInput]
     categories: list[CategoryInput]
+    group: CategoryInput | None = None
+    """The column that says which rows belong together."""
+
+    @classmethod
+    def learn(cls, table: TypedFrame, names: Sequence[str]) -> Self:
+        columns = [table.frame[name] for name in names]
+        return cls(
+            numbers=[NumberInput.learn(c) for c in columns if table.is_quantity(c.name)],
+            categories=[
+                CategoryInput.learn(c, exact=table.meanings[c.name] == "id")
+                for c in columns
+                if not table.is_quantity(c.name)
+            ],
+        )
 
     @property
     def row_names(self) -> list[str]:
-        """The source of each row of `Encoded.numbers`, then of `Encoded.codes`."""
+        """The column behind each row of `Encoded.numbers`, then of `Encoded.codes`."""
         return [column.name for column in self.numbers] + [c.name for c in self.categories]
 
     @cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(self.row_names))
+        return list(dict.fromkeys(self.row_names + ([self.group.name] if self.group else [])))
 
-    def without(self, names: list[str]) -> "Inputs":
-        return Inputs(
+    def without(self, names: Sequence[str]) -> Self:
+        return self.changed(
             numbers=[column for column in self.numbers if column.name not in names],
             categories=[column for column in self.categories if column.name not in names],
         )
 
     def encode(self, frame: pl.DataFrame) -> Encoded:
-        available: Sequence[str] = frame.columns
+        available = frame.columns
+        column = {name: frame.get_column(find_column(name, available)) for name in self.names}
         numbers = np.empty((len(self.numbers), len(frame)))
         for j, number in enumerate(self.numbers):
-            numbers[j] = number.encode(frame.get_column(find_column(number.name, available)))
+            numbers[j] = number.encode(column[number.name])
         codes = np.empty((len(self.categories), len(frame)), np.int32)
         for j, category in enumerate(self.categories):
-            codes[j] = category.encode(frame.get_column(find_column(category.name, available)))
-        return Encoded(np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers), codes)
+            codes[j] = category.encode(column[category.name])
+        groups = None if self.group is None else self.group.encode(column[self.group.name])
+        return Encoded(np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers), codes, groups)
+
+    def mixed(self, own: Encoded, other: Encoded, replaced: Booleans) -> Encoded:
+        """`own`, with `other`'s values wherever `replaced`, which is `names` by rows, is true."""
+
+        def pick(columns: Sequence[NumberInput | CategoryInput], ours: Any, theirs: Any) -> Any:
+            return np.where(replaced[[self.names.index(c.name) for c in columns]], theirs, ours)
+
+        return Encoded(
+            pick(self.numbers, own.numbers, other.numbers),
+            pick(self.categories, own.codes, other.codes),
+            None if self.group is None else pick([self.group], own.groups, other.groups)[0],
+        )
 
     def unseen(self, encoded: Encoded) -> dict[str, Integers]:
         """For each column that has any, the rows with a level beyond its vocabulary."""
-        beyond = encoded.codes == np.array([len(c.levels) for c in self.categories])[:, None]
-        return {
-            self.categories[j].name: np.flatnonzero(beyond[j])
-            for j in np.flatnonzero(beyond.any(axis=1))
-        }
+        columns = list(zip(self.categories, encoded.codes, strict=True))
+        if self.group is not None:
+            columns.append((self.group, encoded.groups))
+        beyond = {c.name: np.flatnonzero(codes == len(c.levels)) for c, codes in columns}
+        return {name: rows for name, rows in beyond.items() if len(rows)}

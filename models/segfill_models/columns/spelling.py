@@ -13,6 +13,10 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
+def folded(values: pl.Series) -> pl.Series:
+    return values.replace({spelling: fold(spelling) for spelling in values.drop_nulls().unique()})
+
+
 def respellings(values: pl.Series) -> dict[str, str]:
     """Maps each rarer or padded spelling in a text column to the commonest one, trimmed."""
     counts = values.drop_nulls().rename("value").value_counts()

@@ -1,4 +1,4 @@
-"""Reading and marking the columns of a table, as all three kinds do."""
+"""Reading numbers strictly, as all three kinds do: a fault names its row."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats
+from segfill_models.columns.values import is_number
 from segfill_models.errors import SpecError
 
 YES = frozenset({"1", "yes", "y", "true", "t", "はい"})
@@ -15,15 +16,11 @@ _SECONDS_A_DAY = 86_400
 _NAMES_SHOWN = 5
 
 
-def is_quantity(values: pl.Series) -> bool:
-    return values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Duration)
-
-
 def numbers(values: pl.Series, field: str) -> Floats:
     """A column as floats, with NaN for blanks and durations in days. Infinities are kept."""
     if values.dtype == pl.Duration:
         values = values.dt.total_seconds(fractional=True) / _SECONDS_A_DAY
-    elif not is_quantity(values) and values.null_count() < len(values):
+    elif not is_number(values) and values.null_count() < len(values):
         present = values.is_not_null()
         unreadable = present & values.cast(pl.String).cast(pl.Float64, strict=False).is_null()
         row = (unreadable if unreadable.any() else present).arg_true()[0]
@@ -52,12 +49,6 @@ def standardisation(values: Floats) -> tuple[float, float]:
     unit = float(np.abs(values).max()) or 1.0
     scaled = values / unit
     return float(scaled.mean()) * unit, float(scaled.std()) * unit
-
-
-def source_column(column: str, recorded: Booleans, imputed: Booleans) -> pl.Series:
-    """`recorded`, `imputed` or null for each row of a filled column."""
-    marks = pl.Series(f"{column}_source", [None, "recorded", "imputed"])
-    return marks.gather(np.where(recorded, 1, 2 * imputed))
 
 
 def listed(names: Sequence[str]) -> str:

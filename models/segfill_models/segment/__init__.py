@@ -1,1 +1,1 @@
-"""Recovery of a missing label: the regression, the evidence pool and all that they share."""
+"""Recovery of a missing label: the regression, the stack and all that they share."""

@@ -5,7 +5,8 @@ import polars as pl
 
 from segfill_models.base import Parameter
 from segfill_models.columns.encoding import Encoded, Keys
-from segfill_models.columns.labels import Labels, as_text
+from segfill_models.columns.labels import Labels
+from segfill_models.columns.provenance import guesses_in
 from segfill_models.segment.estimation.estimator import (
     Uncertain,
     imputed_counts,
@@ -15,7 +16,9 @@ from segfill_models.segment.estimation.estimator import (
 from segfill_models.segment.estimation.scored_table import ScoredTable, group_numbers
 from segfill_models.segment.evaluation.assessment import evaluate
 from segfill_models.segment.evaluation.held_out import HeldOut
-from segfill_models.segment.model import Scorer, SegmentModel, predictions
+from segfill_models.segment.model import Scorer, SegmentModel
+from segfill_models.segment.on_table import SegmentsOnTable
+from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.schemas import SegmentSummary
 from segfill_models.segment.scorer import Findings, floored
 from segfill_models.segment.spec import RegressionSpec, SegmentSpec
@@ -35,7 +38,7 @@ def _notes(
     if placeholders := spec.label_rule.placeholders_in(frame):
         listed = ", ".join(map(repr, placeholders))
         notes.append(f"Counted as missing labels: {listed}. List any real one in keep_labels.")
-    if guesses := spec.label_rule.guesses_in(frame).sum():
+    if guesses := guesses_in(frame, spec.segment).sum():
         notes.append(f"{guesses:,} labels marked as imputed were counted as missing.")
     if len(table.held) < labelled:
         notes.append(f"Held-out scores use {len(table.held):,} of {labelled:,} labelled rows.")
@@ -50,7 +53,7 @@ def assemble(
     keys: Keys,
     scorer: Scorer,
     findings: Findings,
-) -> SegmentModel:
+) -> SegmentsOnTable:
     unlabelled = np.flatnonzero(~labels.known)
     gaps = encoded[unlabelled]
     table = ScoredTable(
@@ -58,7 +61,7 @@ def assemble(
         encoded=encoded,
         keys=keys,
         labels=labels,
-        groups=None if scorer.group is None else group_numbers(scorer.group, frame, keys),
+        groups=group_numbers(scorer.inputs.group, frame, keys),
         unlabelled=unlabelled,
         probabilities=scorer.probabilities(gaps),
         held=findings.held_out_rows,
@@ -67,15 +70,14 @@ def assemble(
     )
     counts = imputed_counts(table, spec.missingness)
     parameters = findings.parameters + _by_segment("share", labels.segments, shares(counts, table))
-    odds = None
+    odds, ids = None, spec.ids(frame)
     if spec.missingness == "by_segment":
         parameters += _by_segment("missing_rate", labels.segments, missing_rates(counts, table))
         odds = np.vstack([table.odds.mean(axis=0), table.odds[:_STORED_ODDS]])
-    imputed = predictions(
-        frame,
-        spec,
+    imputed = Predictions.of(
         labels.segments,
         unlabelled,
+        ids,
         table.probabilities,
         odds,
         scorer.inputs.unseen(gaps),
@@ -93,20 +95,17 @@ def assemble(
             segments=labels.segments,
             predictors=scorer.inputs.names,
             left_out=findings.left_out,
-            group=scorer.group and scorer.group.name,
+            group=scorer.inputs.group and scorer.inputs.group.name,
         ),
         evaluation=evaluate(frame, spec, table, imputed),
         scorer=scorer,
         held_out=HeldOut(
             keys=keys[table.held],
-            ids=None
-            if spec.id_column is None
-            else as_text(frame[spec.id_column])[table.held].to_list(),
+            ids=None if ids is None else ids[table.held].to_list(),
             codes=table.held_codes,
             probabilities=table.held_probabilities,
             complete=len(table.held) == labels.counts.sum(),
         ),
         odds=odds,
     )
-    model.remember(frame, imputed)
-    return model
+    return model.on(frame, imputed)

@@ -1,6 +1,7 @@
 """Columns as small whole numbers, for quick tests of what each one tells."""
 
 import numpy as np
+from scipy import sparse
 
 from segfill_models.base import Floats, Integers
 from segfill_models.columns.encoding import Encoded
@@ -26,6 +27,7 @@ def all_binned(rows: Encoded, count: int = 12) -> Integers:
 
 def sum_by(index: Integers, values: Floats, size: int) -> Floats:
     """Sums the rows of a matrix that share an index."""
-    width = values.shape[1]
-    cells = (index.astype(np.int64)[:, None] * width + np.arange(width)).ravel()
-    return np.bincount(cells, values.ravel(), size * width).astype(float).reshape(size, width)
+    members = sparse.csc_array(
+        (np.ones(len(index)), index, np.arange(len(index) + 1)), (size, len(index))
+    )
+    return np.asarray(members @ values)

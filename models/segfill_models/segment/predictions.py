@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats, Integers
+from segfill_models.segment.estimation.tilt import tilted
+from segfill_models.segment.scorer import floored
 
 
 @dataclass(frozen=True)
@@ -16,9 +19,26 @@ class Predictions:
     """Row numbers in the table that was scored, from 0, ascending."""
     ids: pl.Series | None
     probabilities: Floats
-    """Rows by segments, as float32. None is exactly 0 or 1."""
+    """Rows by segments, as float32. No probability is exactly 0 or 1."""
     unseen: dict[str, Integers] = field(default_factory=dict)
     """For each column that has any, the positions of rows with a level that the fit never saw."""
+
+    @classmethod
+    def of(
+        cls,
+        segments: list[str],
+        rows: Integers,
+        ids: pl.Series | None,
+        probabilities: Floats,
+        odds: Floats | None,
+        unseen: dict[str, Integers],
+    ) -> Self:
+        """From the table's ids and a scorer's probabilities, as these hold for missing labels."""
+        if ids is not None and len(rows) < len(ids):
+            ids = ids.gather(rows)
+        if odds is not None:
+            probabilities = floored(tilted(probabilities, odds[0]))
+        return cls(segments, rows, ids, probabilities, unseen)
 
     @cached_property
     def best(self) -> Integers:

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-from pydantic import Field
-
 from segfill_models.base import Estimate, Summary
 from segfill_models.records import Record
 
@@ -132,17 +130,6 @@ class Evaluation(Record):
     trade_off: list[TradeOffPoint]
     columns: list[ColumnSignal]
     suspect_labels: list[SuspectLabel]
-
-
-class FillOptions(Record):
-    """Which label each gap gets, and which gaps stay empty."""
-
-    min_confidence: float | None = Field(None, ge=0, le=1)
-    """Leave rows below this confidence empty."""
-    min_precision: float | None = Field(None, ge=0, le=1)
-    """Fill as many rows as can be filled while the precision's lower bound stays above this."""
-    draw: int | None = Field(None, ge=0, lt=2**31)
-    """Fill with this reproducible draw of the labels, in place of the most probable ones."""
 
 
 class SegmentShares(Record):

@@ -1,20 +1,16 @@
 """What the two segment kinds differ in: how a row becomes probabilities."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from segfill_models.base import Diagnostics, Floats, Integers, Parameter
-from segfill_models.columns.encoding import CategoryInput, Encoded, Inputs
+from segfill_models.columns.encoding import Encoded, Inputs
 from segfill_models.records import Record
 from segfill_models.segment.schemas import LeftOut
 from segfill_models.threads import in_parallel
-
-ByDraw = Callable[[int | None], Floats]
-"""Gives rows-by-segments probabilities under a posterior draw, or under None their mean."""
 
 FLOOR = 1e-6
 """The probability that is spread evenly over the segments, so that none is 0 or 1."""
@@ -22,18 +18,8 @@ FLOOR = 1e-6
 _CHUNK_CELLS = 200_000
 
 
-def log_sum_exp(xp: ModuleType, values: Any, axis: int) -> Any:
-    """Keeps the summed axis, so that subtracting the result normalises."""
-    top = values.max(axis=axis, keepdims=True)
-    return top + xp.log(xp.exp(values - top).sum(axis=axis, keepdims=True))
-
-
 def normalised(weights: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
-
-
-def softmax(logits: Floats) -> Floats:
-    return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))
 
 
 def floored(probabilities: Floats) -> Floats:
@@ -57,29 +43,21 @@ class BaseScorer(Record):
 
     inputs: Inputs
     segment_count: int
-    grouped: bool = False
-    """Whether the last of the categories says which rows belong together."""
-
-    @property
-    def group(self) -> CategoryInput | None:
-        return self.inputs.categories[-1] if self.grouped else None
 
     def cohesion(self, rows: Encoded) -> Floats:
         """For each row, the chance that its group forces the same label on it and on another."""
         return np.zeros(len(rows))
 
-    def bind(self, rows: Encoded) -> ByDraw:
-        """Does the work that all draws share. Any draw number is valid; they wrap around."""
+    def score(self, rows: Encoded, draws: Sequence[int | None]) -> Floats:
+        """Draws by rows by segments, for a few rows. Any draw is valid, and None is their mean."""
         raise NotImplementedError
 
     def under_draws(self, rows: Encoded, draws: Sequence[int | None]) -> Floats:
-        """Draws by rows by segments."""
+        """The same for any number of rows."""
         found = np.empty((len(draws), len(rows), self.segment_count), np.float32)
 
         def score(part: slice) -> None:
-            by_draw = self.bind(rows[part])
-            for place, draw in enumerate(draws):
-                found[place, part] = by_draw(draw)
+            found[:, part] = self.score(rows[part], draws)
 
         in_parallel(score, chunks(len(rows), max(self.segment_count, self.row_cost)))
         return floored(found)

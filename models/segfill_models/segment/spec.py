@@ -1,13 +1,15 @@
 """Specs of the two kinds that recover a missing label."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import polars as pl
 from pydantic import ConfigDict, Field
 
 from segfill_models.base import BaseSpec
-from segfill_models.columns.labels import LabelRule, first_repeat, source_columns
+from segfill_models.columns.labels import LabelRule
+from segfill_models.columns.provenance import added_columns
+from segfill_models.columns.values import as_text, first_repeat
 from segfill_models.errors import SpecError
 from segfill_models.records import Record
 
@@ -37,6 +39,8 @@ class LabelSpec(BaseSpec):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
+    amount_fields = ("outcome",)
+
     segment: str
     """The label column."""
     id_column: str | None = None
@@ -56,8 +60,25 @@ class LabelSpec(BaseSpec):
     def label_rule(self) -> LabelRule:
         return LabelRule(self.segment, self.missing_labels, self.keep_labels)
 
+    @property
+    def label_column(self) -> str:
+        return self.segment
+
+    def ids(self, frame: pl.DataFrame) -> pl.Series | None:
+        """New records need not have the id column."""
+        present = self.id_column is not None and self.id_column in frame
+        return as_text(frame.get_column(str(self.id_column))) if present else None
+
+    def identified_by(self, id_column: str | None) -> Self:
+        return self.model_copy(update={"id_column": self.id_column or id_column})
+
+    def output_shape(self, frame: pl.DataFrame) -> tuple[int, int]:
+        labels = self.label_rule.recode(frame)
+        return int((~labels.known).sum()), len(labels.segments)
+
     def needed_columns(self, available: Sequence[str]) -> list[str]:
-        return super().needed_columns(available) + source_columns(self.segment, available)
+        marks = added_columns(self.segment, available)
+        return list(dict.fromkeys(super().needed_columns(available) + marks))
 
     def _check_roles(self, frame: pl.DataFrame, outcome: str | None, inputs: list[str]) -> None:
         roles = {"label": self.segment, "truth": self.truth, "id": self.id_column}

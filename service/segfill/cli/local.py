@@ -76,7 +76,7 @@ def fill(
 ) -> None:
     """Fill the gaps in a column of labels, and say how far to trust them."""
     from segfill.cli import local_job as job
-    from segfill_models.segment.schemas import FillOptions
+    from segfill_models.base import FillOptions
 
     spec = {
         "kind": "segment",

@@ -25,7 +25,7 @@ from segfill.tables import (
     write_table,
 )
 from segfill_models import FitError, SpecError
-from segfill_models.segment.schemas import FillOptions
+from segfill_models.base import FillOptions
 
 _FORMATS: dict[str, Format] = {f".{format}": format for format in MEDIA_TYPES}
 
@@ -102,17 +102,18 @@ def run(
     """`fill` gives `sureness`, and cares for the labels; `fit` does not, and gets the estimates."""
     spec, limits = segfill_models.parse_spec(wanted), load_settings({}).limits
     table, notes = read_table(file, options, limits)
-    frame = table.frame_for(spec)
-    check_size(frame, segfill_models.check(frame, spec), limits)
+    spec = spec.resolve(table.reading.names)
+    typed = table.frame_for(spec)
+    spec.check(typed.frame)
+    check_size(typed.frame, spec, limits)
     terminal.show_notes(notes)
     filling = None
     with terminal.progress_bar() as progress:
-        model = segfill_models.fit(frame, spec, progress)
+        fitted = segfill_models.fit_table(typed, spec, progress)
+        model = fitted.model
         progress(1, "writing")
         if outputs.filled:
-            filling = (
-                model.fill(frame, sureness) if model.family == "segment" else model.fill(frame)
-            )
+            filling = fitted.fill(sureness)
             format = _FORMATS[outputs.filled.suffix.lower()]
             _write(outputs.filled, write_table(filled_table(table, filling), format))
         if outputs.summary:
@@ -120,7 +121,7 @@ def run(
         if outputs.report:
             from segfill.report import render_report  # Matplotlib is slow to load.
 
-            _write(outputs.report, [render_report(model, frame).encode()])
+            _write(outputs.report, [render_report(fitted).encode()])
     terminal.show_notes(model.summary.notes)
     if model.family == "segment":
         terminal.show_segments(model, filling)

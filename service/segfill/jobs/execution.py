@@ -4,8 +4,6 @@ import contextlib
 import functools
 from multiprocessing.connection import Connection
 
-import polars as pl
-
 import segfill_models
 from segfill import logs
 from segfill.errors import NotFoundError
@@ -20,49 +18,40 @@ from segfill.services.fitting.results import FitOnTable
 from segfill.services.named_models.review import Quality
 from segfill.store import fits, models, write_backs
 from segfill.store.database import outlasting_outages
-from segfill.store.results import PackedResult, ReportName
-from segfill_models.base import Progress
+from segfill.store.results import PackedResult
+from segfill_models.base import ModelOnTable, Progress
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.records import Record
-from segfill_models.segment.evaluation.changes import Changes, Snapshot, changes_between
-from segfill_models.segment.model import SegmentModel
 
 
-def _read(context: Context, fit_id: str) -> tuple[FitInput, pl.DataFrame]:
+def _read(context: Context, fit_id: str) -> tuple[FitInput, TypedFrame]:
     with context.database.read() as session:
         fit = fits.get(session, fit_id)
     given = FitInput.of(context, fit)
-    return given, given.frame(context)
+    return given, given.table(context)
 
 
-def _changes(context: Context, name: str, given: FitInput, after: Snapshot) -> Changes | None:
-    """What a refit changes, if the model's current fit recovers the same column."""
+def _changes(context: Context, name: str, given: FitInput, after: ModelOnTable) -> Record | None:
+    """What a refit changes, if the model has a current fit to compare it with."""
     with contextlib.suppress(NotFoundError):
         with context.database.read() as session:
             current_id = models.current_fit_id(session, name)
-        if current_id is None:
-            return None
-        current, spec = FitOnTable.to_own_table(context, current_id), after.model.spec
-        model = current.loaded.model
-        if isinstance(model, SegmentModel) and model.spec.segment == spec.segment:
-            written = write_backs.pairs_under(given.write_backs, spec.id_column, spec.segment)
-            before = Snapshot(model, current.frame, current.imputed)
-            return changes_between(before, after, written["id"])
+        if current_id and (label := given.spec.label_column):
+            before = FitOnTable.to_own_table(context, current_id).applied()
+            written = write_backs.pairs_under(
+                given.write_backs, getattr(given.spec, "id_column", None), label
+            )
+            return after.changes_since(before, written["id"])
     return None
 
 
 def _fit(context: Context, attempt: Attempt, progress: Progress) -> tuple[PackedResult, Quality]:
-    given, frame = outlasting_outages(lambda: _read(context, attempt.fit_id))
-    model = segfill_models.fit(frame, given.spec, progress)
-    reports: dict[ReportName, Record] = {"summary": model.summary}
-    imputed = None
-    if isinstance(model, SegmentModel):
-        imputed = model.impute(frame)
-        reports["evaluation"] = model.evaluation
-        if name := attempt.model_name:
-            after = Snapshot(model, frame, imputed)
-            if changes := outlasting_outages(lambda: _changes(context, name, given, after)):
-                reports["changes"] = changes
-    return PackedResult.of(model, reports, imputed), Quality.of(model)
+    given, table = outlasting_outages(lambda: _read(context, attempt.fit_id))
+    fitted = segfill_models.fit_table(table, given.spec, progress)
+    documents, name = fitted.model.documents, attempt.model_name
+    if name and (changes := outlasting_outages(lambda: _changes(context, name, given, fitted))):
+        documents["changes"] = changes
+    return PackedResult.of(fitted.model, documents, fitted.imputed), Quality.of(fitted.model)
 
 
 def _carry_out(context: Context, attempt: Attempt, progress: Progress) -> None:

@@ -6,14 +6,12 @@ their fonts. The plots hold marks and numbers alone.
 
 from importlib.metadata import version
 
-import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from segfill import display
 from segfill.report import fiml, segments
 from segfill.web.pages import REPORT_POLICY
-from segfill_models import Model
-from segfill_models.segment.predictions import Predictions
+from segfill_models.base import ModelOnTable
 
 __all__ = ["render_report"]
 
@@ -36,11 +34,11 @@ _TEMPLATES.filters |= {
 }
 
 
-def render_report(model: Model, frame: pl.DataFrame, imputed: Predictions | None = None) -> str:
-    """`frame` is what the model was fitted to; `imputed`, its predictions if they are at hand."""
+def render_report(applied: ModelOnTable) -> str:
+    model = applied.model
     match model.family:
         case "segment":
-            contents = segments.contents(model, frame, imputed)
+            contents = segments.contents(model.on(applied.frame, applied.imputed))
         case "lifetime":
             contents = fiml.lifetime_contents(model.summary)
         case "normal":

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from segfill.display import fixed, number, percent
 from segfill.report import curves, rows
 from segfill_models.segment.evaluation.trade_off import lowest_threshold
-from segfill_models.segment.model import SegmentModel
-from segfill_models.segment.predictions import Predictions
+from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.schemas import ColumnSignal, ConfusionCell, SegmentShares, TradeOffPoint
 
 _CHARTED_SEGMENTS = 15
@@ -28,11 +26,10 @@ class Confusion:
     """By actual and predicted segment. A last column, if any, counts all other predictions."""
 
 
-def contents(
-    model: SegmentModel, frame: pl.DataFrame, imputed: Predictions | None
-) -> dict[str, object]:
+def contents(applied: SegmentsOnTable) -> dict[str, object]:
+    model = applied.model
     evaluation, segments = model.evaluation, model.summary.segments
-    scores, missingness = evaluation.held_out, model.missingness(frame, imputed)
+    scores, missingness = evaluation.held_out, applied.missingness()
     by_size = sorted(scores.per_segment, key=lambda score: -score.support)
     charted = [score.segment for score in by_size[:_CHARTED_SEGMENTS]]
     codes, draws = [segments.index(segment) for segment in charted], model.densities()

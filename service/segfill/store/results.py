@@ -16,7 +16,7 @@ from segfill_models import Model
 from segfill_models.records import Record
 from segfill_models.segment.predictions import Predictions
 
-ReportName = Literal["summary", "evaluation", "changes"]
+DocumentName = Literal["summary", "evaluation", "changes"]
 
 _CHUNK_ROWS = 20_000
 _CHUNK_PROBABILITIES = 1_000_000
@@ -41,13 +41,11 @@ class PackedResult:
     """A result made ready to store, so that the slow part happens outside any transaction."""
 
     model: bytes
-    reports: dict[ReportName, str]
+    reports: dict[str, str]
     imputations: list[dict[str, Any]]
 
     @classmethod
-    def of(
-        cls, model: Model, reports: dict[ReportName, Record], imputed: Predictions | None
-    ) -> Self:
+    def of(cls, model: Model, reports: dict[str, Record], imputed: Predictions | None) -> Self:
         documents = {name: report.model_dump_json() for name, report in reports.items()}
         imputations = [] if imputed is None else _imputation_chunks(imputed)
         return cls(segfill_models.save(model), documents, imputations)
@@ -61,7 +59,7 @@ def add(session: Session, fit_id: str, result: PackedResult) -> None:
         session.execute(sa.insert(ImputationChunk), {"fit_id": fit_id, **chunk})
 
 
-def read_report(session: Session, fit_id: str, name: ReportName) -> str | None:
+def read_document(session: Session, fit_id: str, name: DocumentName) -> str | None:
     return session.scalar(sa.select(Report.document).filter_by(fit_id=fit_id, name=name))
 
 

@@ -14,10 +14,11 @@ from segfill.tables.columns.dates import is_date
 from segfill.tables.columns.numbers import is_number
 from segfill.tables.columns.reading import QUANTITY_BLANKS, ColumnReading
 from segfill.tables.errors import TableError, counted, quoted
-from segfill.tables.identifiers import are_codes, are_ids, words_of
 from segfill.tables.options import ColumnType, DecimalMark
-from segfill_models.columns.labels import PLACEHOLDERS, as_text
+from segfill_models.columns.labels import PLACEHOLDERS
+from segfill_models.columns.meaning import are_codes, are_ids, are_mostly_distinct, words_of
 from segfill_models.columns.spelling import fold, respellings
+from segfill_models.columns.values import as_text
 
 STRAY_SHARE = 0.2
 """The most text that a column can hold and still be numbers or dates."""
@@ -65,13 +66,13 @@ def guess_column(
         return _read_words(column, blank, wanted, are_ids(cells.name, sorted(set(filled))))
 
     reading, remarks = _quantity_reading(column.spellings, likely, filled, conventions)
-    values = reading.values(column.spellings)
-    if wanted is None and likely == "number" and are_codes(column, values):
+    values = column.values(reading)
+    if wanted is None and likely == "number" and are_codes(column.spellings, values):
         missing = [*blank.missing, *sorted(QUANTITY_BLANKS - PLACEHOLDERS)]
         codes = ColumnReading(name=cells.name, type="text", missing=missing)
         words = _read_words(column, codes, None, is_id=True)
         return words.with_remark("read as ids or codes, not as quantities.")
-    read = ReadColumn(reading, column.spread(values), remarks)
+    read = ReadColumn(reading, values, remarks)
     return _settle_strays(column, read, blank, forced=wanted is not None)
 
 
@@ -171,7 +172,7 @@ def _read_words(
     reading = ColumnReading(name=blank.name, type="text", missing=blank.missing, is_id=is_id)
     words = reading.text(column.spellings)
     text = column.spread(words)
-    if wanted == "text" or (wanted is None and _are_mostly_distinct(words, text.count())):
+    if wanted == "text" or (wanted is None and are_mostly_distinct(text)):
         return ReadColumn(reading, text)
     if is_id:
         reading = reading.changed(type="category")
@@ -191,8 +192,3 @@ def _read_words(
     if "NA" in levels:
         remarks.append("'NA' was kept as a value. If it means missing, set missing to NA.")
     return ReadColumn(reading, text if levels == spellings else reading.values(text), remarks)
-
-
-def _are_mostly_distinct(words: pl.Series, filled: int) -> bool:
-    distinct = words.approx_n_unique() if words.count() > 100_000 else words.drop_nulls().n_unique()
-    return isinstance(distinct, int) and distinct > max(filled / 2, min(filled - 1, 20), 5)

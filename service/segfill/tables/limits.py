@@ -6,7 +6,6 @@ from pydantic import Field
 from segfill.tables.errors import TableError, TooLarge
 from segfill_models.base import BaseSpec
 from segfill_models.records import Record
-from segfill_models.segment.spec import LabelSpec
 
 
 class Limits(Record):
@@ -36,13 +35,10 @@ class Limits(Record):
 
 def check_size(frame: pl.DataFrame, spec: BaseSpec, limits: Limits) -> None:
     """Refuses a resolved spec whose fit would have too many segments or probabilities."""
-    if not isinstance(spec, LabelSpec):
-        return
-    labels = spec.label_rule.recode(frame)
-    segments, unlabelled = len(labels.segments), int((~labels.known).sum())
+    unlabelled, segments = spec.output_shape(frame)
     if segments > limits.segments:
         raise TableError(
-            f"Column {spec.segment!r} has {segments:,} different labels, and the limit is "
+            f"Column {spec.label_column!r} has {segments:,} different labels, and the limit is "
             f"{limits.segments:,}. Check that it is the label column, or merge rare labels."
         )
     if segments * unlabelled > limits.probabilities:

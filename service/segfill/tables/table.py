@@ -13,6 +13,7 @@ from segfill.tables.columns.reading import Reading
 from segfill.tables.errors import TableError
 from segfill.tables.options import ColumnType
 from segfill_models.base import BaseSpec
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.spelling import find_column
 from segfill_models.records import Record
 from segfill_models.threads import in_parallel
@@ -85,12 +86,13 @@ class Table:
             ]
         )
 
-    def frame_for(self, spec: BaseSpec) -> pl.DataFrame:
-        """The columns that a spec reads. Refuses an outcome in mixed currencies."""
-        resolved = spec.resolve(self.reading.names)
-        if outcome := getattr(resolved, "outcome", None):
-            self.check_currency(outcome)
-        return self.frame(set(resolved.needed_columns(self.reading.names)), resolved.text_columns())
+    def frame_for(self, spec: BaseSpec) -> TypedFrame:
+        """The columns that a resolved spec reads. Refuses amounts in mixed currencies."""
+        for name in spec.amount_columns():
+            self.check_currency(name)
+        frame = self.frame(set(spec.needed_columns(self.reading.names)), spec.text_columns())
+        meanings = {name: self.reading.by_name[name].meaning for name in frame.columns}
+        return TypedFrame(frame, meanings | dict.fromkeys(spec.text_columns(), "id"))
 
     def check_currency(self, column: str) -> None:
         """Raises `TableError`, naming the rows, if a column's amounts are in different currencies.

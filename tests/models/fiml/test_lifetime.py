@@ -7,7 +7,7 @@ from scipy import stats
 from tests.models.fiml.support import assert_derivatives_agree, by_name, estimates, fit, r_dataset
 
 from segfill_models.fiml.lifetime.covariates import read_covariates
-from segfill_models.fiml.lifetime.distributions import LAWS
+from segfill_models.fiml.lifetime.distributions import DISTRIBUTIONS
 from segfill_models.fiml.lifetime.likelihood import Likelihood
 from segfill_models.fiml.lifetime.spans import Spans
 
@@ -101,7 +101,7 @@ def test_the_exponential_mean_is_total_time_over_events(treated):
     )
 
 
-@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("law", DISTRIBUTIONS)
 def test_survival_curves_agree_with_scipy(treated, law):
     model = fit(treated, **EVENTS, distribution=law)
     curve = pl.DataFrame([point.model_dump() for point in model.summary.survival])
@@ -112,7 +112,7 @@ def test_survival_curves_agree_with_scipy(treated, law):
     assert ((curve["lower"] < curve["estimate"]) & (curve["estimate"] < curve["upper"])).all()
 
 
-@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("law", DISTRIBUTIONS)
 def test_filling_gives_conditional_means_found_by_quadrature(law):
     model = fit(simulate(300, seed=1), **EVENTS, distribution=law, covariates=["x"])
     found = estimates(model.summary.parameters)
@@ -141,7 +141,7 @@ def test_derivatives_agree_with_finite_differences(law):
     spans = Spans(np.where(kind == 2, 0, time), time * np.array([1, np.inf, 1, 1.7])[kind])
     frame = pl.DataFrame({"x": rng.normal(size=80), "group": rng.choice(list("abc"), 80)})
     covariates = read_covariates(frame, frame.columns)
-    likelihood = Likelihood(LAWS[law], spans, covariates, np.arange(80), {"group": 0})
+    likelihood = Likelihood(DISTRIBUTIONS[law], spans, covariates, np.arange(80), {"group": 0})
     assert_derivatives_agree(likelihood.derivatives, np.array([0.2, -0.3, 0.4, 0.1, 0.8]))
 
 

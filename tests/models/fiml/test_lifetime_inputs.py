@@ -169,14 +169,14 @@ def test_constant_and_collinear_covariates_have_no_estimate(deals):
 )
 def test_refusals_name_their_cause(deals, change, covariates, message, field):
     with pytest.raises(SpecError, match=message) as refusal:
-        segfill_models.check(deals.with_columns(**change), SPEC | {"covariates": covariates})
+        segfill_models.fit(deals.with_columns(**change), SPEC | {"covariates": covariates})
     assert refusal.value.field == field
 
 
 def test_refuses_reversed_bounds():
     frame = pl.DataFrame({"a": [1, 5], "b": [2, 4]})
     with pytest.raises(SpecError, match="'a' is above 'b' in row 1"):
-        segfill_models.check(frame, {"kind": "lifetime", "lower": "a", "upper": "b"})
+        segfill_models.fit(frame, {"kind": "lifetime", "lower": "a", "upper": "b"})
 
 
 @pytest.mark.parametrize("columns", [{}, {"time": "a"}, {"time": "a", "event": "b", "lower": "c"}])

@@ -203,4 +203,4 @@ def test_a_total_and_its_parts_are_named_as_collinear(blank):
 def test_refusals_name_their_cause(values, message):
     frame = pl.DataFrame({"a": [1, 2, 4], "b": values})
     with pytest.raises(SpecError, match=message):
-        segfill_models.check(frame, {"kind": "normal", "columns": ["a", "b"]})
+        segfill_models.fit(frame, {"kind": "normal", "columns": ["a", "b"]})

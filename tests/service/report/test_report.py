@@ -35,12 +35,12 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def fitted():
-    return {name: (segfill_models.fit(*case), case[0]) for name, case in CASES.items()}
+    return {name: segfill_models.fit(*case).on(case[0]) for name, case in CASES.items()}
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_report_is_self_contained_text_that_fits_a_phone(name, fitted, page):
-    report = render_report(*fitted[name])
+    report = render_report(fitted[name])
     assert not re.search(r"\b(nan|None|inf)\b(?! of them)", re.sub(r"<svg.*?</svg>", "", report))
     requests = []
     page.on("request", requests.append)
@@ -55,7 +55,7 @@ def test_a_report_is_self_contained_text_that_fits_a_phone(name, fitted, page):
 
 def test_a_segment_report_opens_with_the_verdict_and_names_every_label(fitted, page):
     model, frame = fitted["regression"]
-    page.set_content(render_report(model, frame, model.impute(frame)))
+    page.set_content(render_report(model.on(frame)))
     assert page.inner_text(".verdict") == model.evaluation.verdict
     assert page.locator("svg").count() == 6
     assert set(page.locator(".led .label").all_inner_texts()) == {"Macro average", *LABELS}
@@ -64,14 +64,14 @@ def test_a_segment_report_opens_with_the_verdict_and_names_every_label(fitted, p
 
 
 def test_many_segments_are_cut_down_in_the_charts_but_all_listed(fitted):
-    report = render_report(*fitted["many segments"])
+    report = render_report(fitted["many segments"])
     assert "The 15 largest of 30 segments are shown." in report
     assert all(f">{label}</th>" in report for label in LONG)
 
 
 def test_reports_drawn_at_once_do_not_disturb_each_other(fitted):
     with ThreadPoolExecutor(3) as threads:
-        reports = set(threads.map(lambda _: render_report(*fitted["lifetime"]), range(3)))
+        reports = set(threads.map(lambda _: render_report(fitted["lifetime"]), range(3)))
     assert len(reports) == 1
 
 

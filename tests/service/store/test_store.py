@@ -79,7 +79,7 @@ def test_only_the_latest_attempt_can_finish_a_fit(context, storage, fit_id):
     assert attempts.begin(database, fit_id) is None
     assert sql(storage, "SELECT status FROM fits") == [("succeeded",)]
     with database.read() as session:
-        assert results.read_report(session, fit_id, "summary") == "fresh"
+        assert results.read_document(session, fit_id, "summary") == "fresh"
 
 
 def test_a_file_larger_than_a_chunk_comes_back_whole(context, storage, fit_id):

@@ -182,14 +182,18 @@ def test_a_spec_gets_its_columns_with_labels_as_typed():
     stored = Table(
         table.cells.drop("n"), Reading.model_validate_json(table.reading.model_dump_json())
     )
-    assert stored.frame_for(spec).rows() == [(1, "1"), (2, None), (3, "unknown")]
+    assert stored.frame_for(spec.resolve(table.reading.names)).frame.rows() == [
+        (1, "1"),
+        (2, None),
+        (3, "unknown"),
+    ]
 
 
 def test_mixed_currencies_are_refused_only_where_they_are_added_up():
     table, notes = read_table(file_of({"y": ["$1", "2 USD", "€3"], "tier": ["a", "b", ""]}))
     where = r"USD in row 0 and EUR in row 2"
     assert "mixes currencies" in notes[0]
-    assert table.frame_for(parse_spec({"kind": "segment", "segment": "tier"})).shape == (3, 3)
+    assert table.frame_for(parse_spec({"kind": "segment", "segment": "tier"})).frame.shape == (3, 3)
     with pytest.raises(TableError, match=where):
         table.frame_for(parse_spec({"kind": "segment", "segment": "tier", "outcome": "y"}))
     with pytest.raises(TableError, match=where):

@@ -3,9 +3,9 @@
 import itertools
 
 import numpy as np
-import polars as pl
 
-from segfill_models.base import Diagnostics, Progress
+from segfill_models.base import Diagnostics, ModelOnTable, Progress
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.fiml.contingency.findings import ignoring_mechanism, with_mechanism
 from segfill_models.fiml.contingency.ignorable import (
     solve_ignorable,
@@ -22,7 +22,8 @@ from segfill_models.fiml.contingency.spec import TableSpec
 
 # Trial steps overflow on purpose: the line search rejects what is not finite.
 @np.errstate(all="ignore")
-def fit(frame: pl.DataFrame, spec: TableSpec, progress: Progress) -> TableModel:
+def fit(table: TypedFrame, spec: TableSpec, progress: Progress) -> ModelOnTable:
+    frame = table.frame
     rows, columns, counts = spec.tabulate(frame)
     progress(0.2, "fitting")
     if mechanism := spec.modelled_mechanism:
@@ -61,4 +62,5 @@ def fit(frame: pl.DataFrame, spec: TableSpec, progress: Progress) -> TableModel:
         independence_by_ratio=found.by_ratio,
     )
     joint = np.where(undetermined, np.nan, solution.joint)
-    return TableModel(spec=spec, summary=summary, joint=joint)
+    model = TableModel(spec=spec, summary=summary, joint=joint)
+    return model.on(frame)

@@ -14,8 +14,8 @@ from segfill_models.base import (
     Parameter,
     Summary,
 )
+from segfill_models.columns.provenance import added_name, source_column
 from segfill_models.errors import SpecError
-from segfill_models.fiml.columns import source_column
 from segfill_models.fiml.contingency.counts import Pattern, ratio
 from segfill_models.fiml.contingency.spec import TableSpec
 from segfill_models.records import Array, Record
@@ -97,7 +97,9 @@ class TableModel(Fitted):
             best = pl.Series(rule.column, levels[side]).gather(chances.argmax(axis=0)[given[rows]])
             gaps[rule.column] = rows, best
             confidence[~imputed] = np.nan
-            added.append(pl.Series(f"{rule.column}_confidence", confidence, nan_to_null=True))
+            added.append(
+                pl.Series(added_name(rule.column, "confidence"), confidence, nan_to_null=True)
+            )
             added.append(source_column(rule.column, ~blank, imputed))
         return Filling(pl.DataFrame(added), gaps)
 

@@ -8,7 +8,8 @@ import polars as pl
 from pydantic import ConfigDict, Field
 
 from segfill_models.base import BaseSpec, Floats
-from segfill_models.columns.labels import LabelRule, source_columns
+from segfill_models.columns.labels import LabelRule
+from segfill_models.columns.provenance import added_columns
 from segfill_models.columns.spelling import fold
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import YES, finite_numbers, refuse_rows
@@ -74,7 +75,7 @@ class TableSpec(BaseSpec):
         return [LabelRule(name, self.missing_labels, self.keep_labels) for name in names]
 
     def needed_columns(self, available: Sequence[str]) -> list[str]:
-        marks = source_columns(self.row, available) + source_columns(self.column, available)
+        marks = added_columns(self.row, available) + added_columns(self.column, available)
         return list(dict.fromkeys(super().needed_columns(available) + marks))
 
     def tabulate(self, frame: pl.DataFrame) -> tuple[list[str], list[str], Counts]:

@@ -8,8 +8,9 @@ import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.columns.labels import MISSING, PLACEHOLDERS, LabelRule
+from segfill_models.columns.values import is_date, is_number
 from segfill_models.errors import SpecError
-from segfill_models.fiml.columns import finite_numbers, is_quantity
+from segfill_models.fiml.columns import finite_numbers
 from segfill_models.fiml.lifetime.spans import Spans
 from segfill_models.records import Array, Record
 
@@ -44,7 +45,7 @@ def _read_levels(values: pl.Series, known: Sequence[str] = ()) -> tuple[list[str
 def read_covariates(frame: pl.DataFrame, columns: Sequence[str]) -> Covariates:
     numbers, categories, room = {}, {}, MOST_LEVELS
     for values in map(frame.get_column, columns):
-        if is_quantity(values) or values.dtype in (pl.Date, pl.Datetime):
+        if is_number(values) or is_date(values):
             numbers[values.name] = _read_number(values)
             if np.isnan(numbers[values.name]).all():
                 raise SpecError(f"The covariate {values.name!r} is blank throughout.", "covariates")

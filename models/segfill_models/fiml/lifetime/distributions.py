@@ -11,7 +11,7 @@ Curve = tuple[Floats, Floats, Floats]
 """A function's values, with its first and second derivatives."""
 
 
-class Law(ABC):
+class Distribution(ABC):
     """A log-concave density f. A `tilt` s reweights it to exp(s w) f(w) / E exp(s W)."""
 
     median: float
@@ -54,7 +54,7 @@ class Law(ABC):
         return np.asarray(np.exp(self.log_moment(sigma)[0] + ratio))
 
 
-class Gumbel(Law):
+class Gumbel(Distribution):
     """exp(W) is a unit exponential; tilted by s, it is Gamma(1 + s)."""
 
     median = float(np.log(np.log(2)))
@@ -89,7 +89,7 @@ class Gumbel(Law):
         return np.asarray(np.exp(np.minimum(w, 300)))
 
 
-class Normal(Law):
+class Normal(Distribution):
     """Tilting a standard normal by s shifts it by s."""
 
     median = 0.0
@@ -107,4 +107,8 @@ class Normal(Law):
         return sigma**2 / 2, sigma
 
 
-LAWS: dict[str, Law] = {"exponential": Gumbel(), "weibull": Gumbel(), "lognormal": Normal()}
+DISTRIBUTIONS: dict[str, Distribution] = {
+    "exponential": Gumbel(),
+    "weibull": Gumbel(),
+    "lognormal": Normal(),
+}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
-from segfill_models.base import Diagnostics, Floats, Progress
+from segfill_models.base import Diagnostics, Floats, ModelOnTable, Progress
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.errors import FitError
 from segfill_models.fiml.columns import listed
 from segfill_models.fiml.lifetime.covariates import read_covariates, usable_rows
@@ -27,7 +27,8 @@ _FEW_EVENTS_PER_PARAMETER = 5
 
 # Trial steps overflow on purpose: the line search rejects what is not finite.
 @np.errstate(all="ignore")
-def fit(frame: pl.DataFrame, spec: LifetimeSpec, progress: Progress) -> LifetimeModel:
+def fit(table: TypedFrame, spec: LifetimeSpec, progress: Progress) -> ModelOnTable:
+    frame = table.frame
     recorded, covariates = spec.spans(frame), read_covariates(frame, spec.covariates)
     usable = np.flatnonzero(usable_rows(recorded, covariates))
     spans = _without_zeros(recorded, spec.distribution)
@@ -61,9 +62,10 @@ def fit(frame: pl.DataFrame, spec: LifetimeSpec, progress: Progress) -> Lifetime
         simple_means=_simple_means(used),
         survival=_survival_curve(used, full, naive),
     )
-    return LifetimeModel(
+    model = LifetimeModel(
         spec=spec, summary=summary, location=full.location, sigma=full.sigma, effects=full.effects()
     )
+    return model.on(frame)
 
 
 def _without_zeros(spans: Spans, distribution: Distribution) -> Spans:

@@ -11,7 +11,7 @@ import numpy as np
 from segfill_models.base import Floats, Integers
 from segfill_models.fiml.lifetime.covariates import Covariates
 from segfill_models.fiml.lifetime.design import Design
-from segfill_models.fiml.lifetime.distributions import Law
+from segfill_models.fiml.lifetime.distributions import Distribution
 from segfill_models.fiml.lifetime.spans import Spans
 
 _NARROW = 1e-4
@@ -23,7 +23,7 @@ class Likelihood:
 
     def __init__(
         self,
-        law: Law,
+        law: Distribution,
         spans: Spans,
         covariates: Covariates,
         rows: Integers,

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Filling, Fitted, Parameter, Summary
-from segfill_models.fiml.columns import source_column
+from segfill_models.columns.provenance import source_column
 from segfill_models.fiml.lifetime.covariates import Effects
-from segfill_models.fiml.lifetime.distributions import LAWS
+from segfill_models.fiml.lifetime.distributions import DISTRIBUTIONS
 from segfill_models.fiml.lifetime.spec import Distribution, LifetimeSpec
 from segfill_models.records import Record
 
@@ -82,7 +82,7 @@ class LifetimeModel(Fitted):
         location = self.location + self.effects.of(frame)[~spans.exact]
         with np.errstate(all="ignore"):
             lower, upper = (np.log([censored.lower, censored.upper]) - location) / self.sigma
-            means = np.exp(location) * LAWS[spec.distribution].mean_between(
+            means = np.exp(location) * DISTRIBUTIONS[spec.distribution].mean_between(
                 lower, upper, self.sigma
             )
             # Where a span's probability underflows, its mass sits at the end nearer the centre.

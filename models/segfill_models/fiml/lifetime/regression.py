@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from segfill_models.base import Floats, Integers, Parameter
 from segfill_models.errors import FitError
 from segfill_models.fiml.lifetime.covariates import Covariates, Effects
-from segfill_models.fiml.lifetime.distributions import LAWS
+from segfill_models.fiml.lifetime.distributions import DISTRIBUTIONS
 from segfill_models.fiml.lifetime.likelihood import Likelihood
 from segfill_models.fiml.lifetime.spans import Spans
 from segfill_models.fiml.lifetime.spec import Distribution
@@ -124,7 +124,7 @@ def regress(
 
     At the supremum those rows add nothing to the likelihood, so the rest of the fit is unchanged.
     """
-    likelihood = Likelihood(LAWS[distribution], spans, covariates, rows, baselines)
+    likelihood = Likelihood(DISTRIBUTIONS[distribution], spans, covariates, rows, baselines)
     fit = _maximise(likelihood, has_sigma=distribution != "exponential")
     sds = np.sqrt(np.diag(fit.covariance))
     if sds[:-1].max() > _RUNAWAY_SD:

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.columns.labels import as_text
 from segfill_models.columns.spelling import fold
+from segfill_models.columns.values import as_text
 from segfill_models.errors import SpecError
 from segfill_models.fiml.columns import NO, YES, finite_numbers, numbers, refuse_rows
 

@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from segfill_models.base import Diagnostics, Floats, HypothesisTest, Parameter, Progress
+from segfill_models.base import (
+    Diagnostics,
+    Floats,
+    HypothesisTest,
+    ModelOnTable,
+    Parameter,
+    Progress,
+)
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.fiml.columns import listed, standardisation
 from segfill_models.fiml.normal.estimation import Maximum, maximise
 from segfill_models.fiml.normal.likelihood import Likelihood, Moments
@@ -58,7 +65,8 @@ class Units:
 
 # What overflows in the user's units, or is 0/0 among the complete rows, is reported as null.
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
-def fit(frame: pl.DataFrame, spec: NormalSpec, progress: Progress) -> NormalModel:
+def fit(table: TypedFrame, spec: NormalSpec, progress: Progress) -> ModelOnTable:
+    frame = table.frame
     values, names = spec.values(frame), spec.columns
     seen = ~np.isnan(values)
     centres, scales = np.transpose([standardisation(x[~np.isnan(x)]) for x in values.T])
@@ -96,13 +104,14 @@ def fit(frame: pl.DataFrame, spec: NormalSpec, progress: Progress) -> NormalMode
         not_identified=[(names[i], names[j]) for i, j in np.argwhere(np.triu(together == 0))],
         complete_case=_complete_case(complete, units) if len(complete) > 1 else [],
     )
-    return NormalModel(
+    model = NormalModel(
         spec=spec,
         summary=summary,
         means=centres + scales * maximum.moments.mean,
         sds=scales * np.sqrt(np.diag(maximum.moments.covariance)),
         correlations=_correlations(maximum.moments.covariance),
     )
+    return model.on(frame)
 
 
 def _correlations(covariance: Floats) -> Floats:

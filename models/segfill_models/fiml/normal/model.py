@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Filling, Fitted, Integers, Parameter, Summary
-from segfill_models.fiml.columns import source_column
+from segfill_models.columns.provenance import added_name, source_column
 from segfill_models.fiml.normal.patterns import Patterns
 from segfill_models.fiml.normal.spec import NormalSpec
 from segfill_models.records import Array, Record
@@ -67,6 +67,8 @@ class NormalModel(Fitted):
         for j, name in enumerate(spec.columns):
             rows = np.flatnonzero(blank[:, j])
             gaps[name] = rows, pl.Series(name, self.means[j] + self.sds[j] * estimates[rows, j])
-            added.append(pl.Series(f"{name}_sd", self.sds[j] * sds[:, j], nan_to_null=True))
+            added.append(
+                pl.Series(added_name(name, "sd"), self.sds[j] * sds[:, j], nan_to_null=True)
+            )
             added.append(source_column(name, ~blank[:, j], blank[:, j]))
         return Filling(pl.DataFrame(added), gaps)

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Integers
-from segfill_models.columns.encoding import quantities
-from segfill_models.columns.labels import as_text
 from segfill_models.columns.spelling import find_column, fold
+from segfill_models.columns.values import as_text, quantities
 from segfill_models.errors import SpecError
 from segfill_models.segment.schemas import TotalsQuery
 

@@ -1,7 +1,8 @@
 """How much of some amounts, over the unlabelled rows, belongs to each segment.
 
 The estimate is the probability-weighted sum, corrected by the held-out residuals of similar
-labelled rows. Its replicates add three kinds of noise: the labels', the residuals', and the
+labelled rows: augmented inverse-probability weighting (Robins, Rotnitzky and Zhao 1994).
+Its replicates add three kinds of noise: the labels', the residuals', and the
 parameters'. The last cancels wherever residuals can correct it and remains where they cannot.
 """
 

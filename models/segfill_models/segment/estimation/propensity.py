@@ -1,4 +1,4 @@
-"""The odds that a row's label is missing, given its other columns.
+"""The propensity (Rosenbaum and Rubin 1983): the odds of a missing label, given the row.
 
 The model is an additive logistic one, grown a column at a time while some column still has an
 effect beyond chance. When blanks are scattered at random it stays nearly empty and adds no noise.

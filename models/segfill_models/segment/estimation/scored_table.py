@@ -8,8 +8,9 @@ import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.columns.encoding import CategoryInput, Encoded, Keys
-from segfill_models.columns.labels import Labels, as_text
+from segfill_models.columns.labels import Labels
 from segfill_models.columns.spelling import find_column
+from segfill_models.columns.values import as_text
 from segfill_models.segment.bins import all_binned, sum_by
 from segfill_models.segment.estimation.propensity import balance, fit_propensity
 from segfill_models.segment.estimation.tilt import PRIOR_SD, odds_draws, tilted
@@ -21,8 +22,10 @@ _BUCKETS = 1024
 _SAMPLE = 5000
 
 
-def group_numbers(group: CategoryInput, frame: pl.DataFrame, keys: Keys) -> Integers:
+def group_numbers(group: CategoryInput | None, frame: pl.DataFrame, keys: Keys) -> Integers | None:
     """A number for each row's group. A row with a blank is a group of its own."""
+    if group is None:
+        return None
     values = as_text(frame[find_column(group.name, frame.columns)])
     alone = values.is_in(["", *group.stand_ins]).fill_null(True).to_numpy()
     ranks = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
@@ -81,8 +84,7 @@ class ScoredTable:
         if not len(self.unlabelled) or not len(self.held):
             return np.ones(len(self.held)), np.zeros(len(self.sample), bool)
         _, bins, missing = self.contrast
-        # The held-out rows already mirror how the unlabelled ones relate to their groups.
-        bins = bins[:-1] if self.scorer.grouped else bins
+        # Not by group: the held-out rows already mirror how unlabelled ones relate to theirs.
         log_odds = fit_propensity(bins, missing, np.ones_like(missing)).log_odds
         return balance(log_odds[~missing], log_odds[missing])
 

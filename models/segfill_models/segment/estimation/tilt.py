@@ -1,5 +1,6 @@
 """Each segment's odds of a missing label, when those depend on the segment alone.
 
+This is label shift, estimated by matching moments (Lipton, Wang and Smola 2018).
 For any function f of a row, its sum over the unlabelled rows is expected to equal its sum over the
 labelled rows, each weighted by its segment's odds. Taking for f the cross-fitted probabilities
 gives one equation for each segment, and these hold even if the probabilities are miscalibrated.

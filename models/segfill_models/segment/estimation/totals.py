@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats, Integers
-from segfill_models.columns.encoding import quantities
 from segfill_models.columns.spelling import find_column
+from segfill_models.columns.values import quantities
 from segfill_models.errors import SpecError
 from segfill_models.segment.bins import sum_by
 from segfill_models.segment.estimation.conditions import split

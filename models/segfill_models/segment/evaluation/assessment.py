@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats, Integers
-from segfill_models.columns.encoding import Encoded
-from segfill_models.columns.labels import LabelRule, as_text
+from segfill_models.columns.labels import LabelRule
 from segfill_models.segment.estimation.scored_table import ScoredTable
 from segfill_models.segment.evaluation.scores import score
 from segfill_models.segment.evaluation.trade_off import lowest_threshold, trade_off
@@ -66,13 +65,9 @@ def _columns(table: ScoredTable) -> list[ColumnSignal]:
     size = int(np.clip(_SHUFFLED_ROWS // len(inputs.names), 32, 400))
     rows = table.unlabelled[table.sample] if len(table.sample) >= size else table.held
     rows = rows[:size]
-    shuffled = np.array(inputs.row_names)[:, None] == np.array(inputs.names)
-    shuffled = np.repeat(np.pad(shuffled, [(0, 0), (1, 0)]), len(rows), axis=1)
-    own, other = (table.encoded[np.resize(r, shuffled.shape[1])] for r in (rows, np.roll(rows, 1)))
-    numbers, codes = np.split(shuffled, [len(inputs.numbers)])
-    mixed = Encoded(
-        np.where(numbers, other.numbers, own.numbers), np.where(codes, other.codes, own.codes)
-    )
+    hidden = np.repeat(np.eye(len(inputs.names) + 1, dtype=bool)[1:], len(rows), axis=1)
+    own, other = (table.encoded[np.resize(r, hidden.shape[1])] for r in (rows, np.roll(rows, 1)))
+    mixed = inputs.mixed(own, other, hidden)
     found = table.scorer.probabilities(mixed, draw=0).reshape(len(inputs.names) + 1, len(rows), -1)
     return signal_shares(inputs.names, (np.abs(found[1:] - found[0]).sum(axis=2) ** 2).mean(axis=1))
 
@@ -136,7 +131,6 @@ def evaluate(
             found = imputed.probabilities if known.all() else imputed.probabilities[known]
             truth = scores(imputed.rows[known], found, actual.codes[known], actual.segments)
     points = trade_off(table, spec.missingness, imputed.confidence)
-    ids = None if spec.id_column is None else as_text(frame[spec.id_column])
     signal = _has_signal(held_out)
     return Evaluation(
         verdict=_verdict(table, held_out, points),
@@ -145,5 +139,5 @@ def evaluate(
         calibration=_calibration(table.held_probabilities, table.held_codes),
         trade_off=points,
         columns=_columns(table) if signal else [],
-        suspect_labels=_suspects(table, ids) if signal else [],
+        suspect_labels=_suspects(table, spec.ids(frame)) if signal else [],
     )

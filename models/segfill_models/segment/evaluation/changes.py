@@ -1,15 +1,17 @@
 """What changed between two fits of the same label: shares, scores, segments and columns."""
 
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats
-from segfill_models.columns.labels import as_text
+from segfill_models.columns.values import as_text
 from segfill_models.records import Record
-from segfill_models.segment.model import SegmentModel
-from segfill_models.segment.predictions import Predictions
+
+if TYPE_CHECKING:
+    from segfill_models.segment.model import SegmentModel
+    from segfill_models.segment.on_table import SegmentsOnTable
 
 DRIFT_THRESHOLD = 0.1
 """The population stability index above which a column is reported."""
@@ -56,33 +58,23 @@ class Changes(Record):
     written back are left out, since people correct those more readily than they confirm them."""
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """A fit, the frame that it was made from, and its guesses."""
+def _counts(model: "SegmentModel") -> dict[str, float | None]:
+    return {"labelled": model.summary.labelled, "unlabelled": model.summary.unlabelled}
 
-    model: SegmentModel
-    frame: pl.DataFrame
-    imputed: Predictions
 
-    @property
-    def counts(self) -> dict[str, float | None]:
-        summary = self.model.summary
-        return {"labelled": summary.labelled, "unlabelled": summary.unlabelled}
+def _shares(model: "SegmentModel") -> dict[str, float | None]:
+    estimates = {p.name: p.estimate for p in model.summary.parameters}
+    return {segment: estimates[f"share[{segment}]"] for segment in model.summary.segments}
 
-    @property
-    def shares(self) -> dict[str, float | None]:
-        estimates = {p.name: p.estimate for p in self.model.summary.parameters}
-        return {segment: estimates[f"share[{segment}]"] for segment in self.model.summary.segments}
 
-    @property
-    def scores(self) -> dict[str, float | None]:
-        scores = self.model.evaluation.held_out
-        return {
-            "skill": scores.skill,
-            "log_loss": scores.log_loss,
-            "accuracy": scores.accuracy,
-            "macro_f1": scores.macro_f1.estimate,
-        }
+def _scores(model: "SegmentModel") -> dict[str, float | None]:
+    scores = model.evaluation.held_out
+    return {
+        "skill": scores.skill,
+        "log_loss": scores.log_loss,
+        "accuracy": scores.accuracy,
+        "macro_f1": scores.macro_f1.estimate,
+    }
 
 
 def _paired(before: dict[str, float | None], after: dict[str, float | None]) -> list[Change]:
@@ -125,7 +117,9 @@ def drifted_columns(before: pl.DataFrame, after: pl.DataFrame, columns: list[str
     return [Drift(column=name, stability_index=index) for name, index in worst_first if index > bar]
 
 
-def _hindsight(before: Snapshot, after: Snapshot, written_back: pl.Series) -> Hindsight | None:
+def _hindsight(
+    before: "SegmentsOnTable", after: "SegmentsOnTable", written_back: pl.Series
+) -> Hindsight | None:
     guesses, spec = before.imputed, after.model.spec
     if guesses.ids is None or spec.id_column is None:
         return None
@@ -143,13 +137,15 @@ def _hindsight(before: Snapshot, after: Snapshot, written_back: pl.Series) -> Hi
     return Hindsight(rows=len(checked), accuracy=right.mean(), expected_accuracy=expected)
 
 
-def changes_between(before: Snapshot, after: Snapshot, written_back: pl.Series) -> Changes:
+def changes_between(
+    before: "SegmentsOnTable", after: "SegmentsOnTable", written_back: pl.Series
+) -> Changes:
     """`written_back` holds the ids whose guesses have been handed to the CRM."""
     old, new = before.model.summary.segments, after.model.summary.segments
     return Changes(
-        counts=_paired(before.counts, after.counts),
-        shares=_paired(before.shares, after.shares),
-        scores=_paired(before.scores, after.scores),
+        counts=_paired(_counts(before.model), _counts(after.model)),
+        shares=_paired(_shares(before.model), _shares(after.model)),
+        scores=_paired(_scores(before.model), _scores(after.model)),
         new_segments=sorted(set(new) - set(old)),
         vanished_segments=sorted(set(old) - set(new)),
         drifted=drifted_columns(before.frame, after.frame, before.model.inputs),

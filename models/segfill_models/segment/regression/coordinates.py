@@ -15,7 +15,6 @@ from scipy.sparse.linalg import lsmr
 from segfill_models.base import Floats, Integers
 from segfill_models.inference.padding import bucket, pad
 from segfill_models.segment.regression.data import Labelled
-from segfill_models.segment.scorer import log_sum_exp
 
 
 class Block(NamedTuple):
@@ -148,7 +147,8 @@ def sites(xp: ModuleType, point: Any, at: Pilot) -> tuple[dict[str, Any], Any]:
     total = at.segment_rows.sum(axis=-1, keepdims=True)
     white_theta = white["theta"].reshape(*point.shape[:-1], *at.segment_rows.shape)
     raw = xp.log(at.segment_rows / total) + white_theta / xp.sqrt(at.segment_rows)
-    log_total = log_sum_exp(xp, raw, -1)
+    top = raw.max(axis=-1, keepdims=True)
+    log_total = top + xp.log(xp.exp(raw - top).sum(axis=-1, keepdims=True))
     log_theta = raw - log_total
     theta_jacobian = log_theta.sum(axis=(-2, -1)) - (total * log_total**2).sum(axis=(-2, -1)) / 2
 

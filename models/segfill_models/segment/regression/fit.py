@@ -5,29 +5,24 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from segfill_models.base import Floats, Integers, Parameter, Progress
-from segfill_models.columns.encoding import (
-    CategoryInput,
-    Encoded,
-    Inputs,
-    NumberInput,
-    is_quantity,
-)
+from segfill_models.columns.encoding import Encoded, Inputs
 from segfill_models.columns.labels import MISSING, Labels
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.inference.chunking import in_chunks
 from segfill_models.inference.draws import parameters
 from segfill_models.inference.padding import pad
 from segfill_models.inference.variational import Sites, approximate
 from segfill_models.segment.assembly import assemble
 from segfill_models.segment.evaluation.held_out import most_rows
-from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.regression import coordinates
 from segfill_models.segment.regression.data import Labelled, collapse, take
 from segfill_models.segment.regression.forward import (
     Draws,
     RegressionScorer,
+    Roles,
     design,
     level_offsets,
 )
@@ -40,7 +35,7 @@ _STORED_DRAWS = 128
 _MOST_JOINT = 1500  # Coordinates whose full curvature is worth a dense matrix.
 _CURVATURE_WORK = 1e9
 _PREDICTION_WORK = 10_000_000
-_ROWS_FOR_POINT_ESTIMATE = 1000  # A parameter; with so many, averaging over draws changes nothing.
+_ROWS_FOR_POINT_ESTIMATE = 1000  # With so many rows for each parameter, the draws hardly differ.
 
 
 def _leading(pilot: coordinates.Pilot, work: int) -> int:
@@ -58,11 +53,12 @@ def _labelled_data(labelled: Labelled) -> dict[str, Any]:
 
 
 class Regression:
-    """A fitted regression. The first of the inputs' numbers is the outcome."""
+    """A mixture of regressions with partly known components (Hosmer 1973), fitted by SVI."""
 
     def __init__(
         self,
         inputs: Inputs,
+        outcome: str,
         encoded: Encoded,
         labels: Labels,
         priors: Priors,
@@ -70,9 +66,11 @@ class Regression:
         seed: int,
     ) -> None:
         self._inputs, self._labels, self._seed = inputs, labels, seed
-        self._observed = ~np.isnan(encoded.numbers[0])
-        self._indicated = np.flatnonzero(np.isnan(encoded.numbers[1:]).any(axis=1)).tolist()
-        self._rows = design(inputs, self._indicated, encoded)
+        self._roles = Roles.of(inputs, outcome)
+        outcomes, covariates = self._roles.split(encoded)
+        self._observed = ~np.isnan(outcomes)
+        self._indicated = np.flatnonzero(np.isnan(covariates).any(axis=1)).tolist()
+        self._rows = design(inputs, self._roles, self._indicated, encoded)
         if not self._indicated:
             self._rows = self._rows._replace(blank=self._rows.blank[:0])
         segments = len(labels.segments)
@@ -110,6 +108,7 @@ class Regression:
         return RegressionScorer(
             inputs=self._inputs,
             segment_count=segments,
+            outcome=self._roles.outcome.name,
             indicated=self._indicated,
             averaged=self._averaged if self._averaged <= draws else 1,
             draws=Draws(
@@ -123,14 +122,14 @@ class Regression:
         )
 
     def log_likelihood(self) -> float:
-        rescaling = self._observed.sum() * np.log(self._inputs.numbers[0].scale)
+        rescaling = self._observed.sum() * np.log(self._roles.outcome.scale)
         return self.posterior.log_likelihood() - float(rescaling)
 
     def parameters(self) -> list[Parameter]:
         """In the user's units."""
         count = int(np.clip(2_000_000 // self._size, 200, 1000)) * 2
         sites: Sites = self.posterior.draws(count, self._seed)
-        outcome, *numbers = self._inputs.numbers
+        outcome, numbers, _ = self._roles
         coef, shifts = np.split(sites["coef"] * outcome.scale, [len(numbers)], axis=1)
         coef = coef / [number.scale for number in numbers]
         intercept = outcome.centre + outcome.scale * sites["intercept"][:, 0]
@@ -155,26 +154,24 @@ class Regression:
         )
 
 
-def _blank_notes(inputs: Inputs, encoded: Encoded) -> list[str]:
-    treatments = ["they inform the shares alone", *["it is summed out there"] * len(inputs.numbers)]
-    blanks = np.isnan(encoded.numbers).sum(axis=1)
+def _blank_notes(inputs: Inputs, encoded: Encoded, outcome: str) -> list[str]:
     return [
-        f"{number.name!r} is blank in {count:,} rows; {treatment}."
-        for number, count, treatment in zip(inputs.numbers, blanks, treatments, strict=False)
+        f"{number.name!r} is blank in {count:,} rows; "
+        + ("they inform the shares alone." if number.name == outcome else "it is summed out there.")
+        for number, count in zip(inputs.numbers, np.isnan(encoded.numbers).sum(axis=1), strict=True)
         if count
     ]
 
 
-def fit(frame: pl.DataFrame, spec: RegressionSpec, progress: Progress) -> SegmentModel:
+def fit(table: TypedFrame, spec: RegressionSpec, progress: Progress) -> SegmentsOnTable:
+    frame = table.frame
     labels = spec.label_rule.read(frame)
-    columns = [frame[name] for name in (spec.outcome, *spec.covariates)]
-    inputs = Inputs(
-        numbers=[NumberInput.learn(column) for column in columns if is_quantity(column)],
-        categories=[CategoryInput.learn(column) for column in columns if not is_quantity(column)],
-    )
+    inputs = Inputs.learn(table, [spec.outcome, *spec.covariates])
     encoded = inputs.encode(frame)
     progress(0.1, "fitting the posterior")
-    regression = Regression(inputs, encoded, labels, spec.priors, spec.missingness, spec.seed)
+    regression = Regression(
+        inputs, spec.outcome, encoded, labels, spec.priors, spec.missingness, spec.seed
+    )
 
     progress(0.6, "scoring held-out labels")
     keys = encoded.keys(labels.codes, spec.seed)
@@ -190,7 +187,7 @@ def fit(frame: pl.DataFrame, spec: RegressionSpec, progress: Progress) -> Segmen
         parameters=regression.parameters(),
         log_likelihood=regression.log_likelihood(),
         diagnostics=regression.posterior.diagnostics,
-        notes=_blank_notes(inputs, encoded),
+        notes=_blank_notes(inputs, encoded, spec.outcome),
         left_out=[],
     )
     progress(0.8, "evaluating")

@@ -1,16 +1,18 @@
 """The regression's formulas, for NumPy and JAX alike, and the scorer that applies them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 from types import ModuleType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from segfill_models.base import Floats
-from segfill_models.columns.encoding import Encoded, Inputs
+from segfill_models.columns.encoding import Encoded, Inputs, NumberInput
 from segfill_models.records import Array, Record
-from segfill_models.segment.scorer import BaseScorer, ByDraw, softmax
+from segfill_models.segment.scorer import BaseScorer
 
 
 class Rows(NamedTuple):
@@ -55,15 +57,30 @@ def level_offsets(inputs: Inputs) -> list[int]:
     return [0, *accumulate(len(column.levels) for column in inputs.categories)]
 
 
-def design(inputs: Inputs, indicated: list[int], encoded: Encoded) -> Rows:
-    """The first number is the outcome. `indicated` lists the covariates with a blank indicator."""
-    blank = np.isnan(encoded.numbers)
-    filled = np.where(blank, 0, encoded.numbers)
-    offsets = np.array(level_offsets(inputs), np.int32)
+class Roles(NamedTuple):
+    """Which of a model's numbers is the outcome, and which are covariates."""
+
+    outcome: NumberInput
+    covariates: list[NumberInput]
+    place: int
+
+    @classmethod
+    def of(cls, inputs: Inputs, outcome: str) -> Self:
+        place, covariates = inputs.row_names.index(outcome), [*inputs.numbers]
+        return cls(covariates.pop(place), covariates, place)
+
+    def split(self, encoded: Encoded) -> tuple[Floats, Floats]:
+        return encoded.numbers[self.place], np.delete(encoded.numbers, self.place, axis=0)
+
+
+def design(inputs: Inputs, roles: Roles, indicated: list[int], encoded: Encoded) -> Rows:
+    """`indicated` lists the covariates with a blank indicator."""
+    outcome, covariates = roles.split(encoded)
+    blank, offsets = np.isnan(covariates), np.array(level_offsets(inputs), np.int32)
     return Rows(
-        outcome=filled[0],
-        numbers=np.vstack([filled[1:], blank[1:][indicated]]),
-        blank=blank[1:],
+        outcome=np.nan_to_num(outcome),
+        numbers=np.vstack([np.where(blank, 0, covariates), blank[indicated]]),
+        blank=blank,
         levels=encoded.codes + offsets[:-1, None],
     )
 
@@ -82,6 +99,7 @@ class Draws(Record):
 
 class RegressionScorer(BaseScorer):
     kind: Literal["segment_regression"] = "segment_regression"
+    outcome: str
     indicated: list[int]
     draws: Draws
     averaged: int
@@ -91,17 +109,21 @@ class RegressionScorer(BaseScorer):
     def effects(self) -> Floats:
         """Draws by segments, in the outcome's units."""
         centred = self.draws.means - self.draws.means.mean(axis=1, keepdims=True)
-        return np.asarray(centred * self.inputs.numbers[0].scale)
+        return np.asarray(centred * self._roles.outcome.scale)
+
+    @cached_property
+    def _roles(self) -> Roles:
+        return Roles.of(self.inputs, self.outcome)
 
     @cached_property
     def _mean(self) -> Draws:
         return Draws(**{name: value.mean(axis=0, keepdims=True) for name, value in self.draws})
 
-    def bind(self, rows: Encoded) -> ByDraw:
+    def score(self, rows: Encoded, draws: Sequence[int | None]) -> Floats:
         unseen = rows.codes == np.diff(level_offsets(self.inputs))[:, None]
-        known = design(self.inputs, self.indicated, rows)
+        known = design(self.inputs, self._roles, self.indicated, rows)
         known = known._replace(levels=np.where(unseen, -1, known.levels))
-        observed = ~np.isnan(rows.numbers[0])
+        observed = ~np.isnan(self._roles.split(rows)[0])
 
         def averaged(draws: Draws, chosen: slice) -> Floats:
             at = Coefficients(*(getattr(draws, name)[chosen] for name in Coefficients._fields))
@@ -109,7 +131,7 @@ class RegressionScorer(BaseScorer):
             variance = variance + draws.level_scale[chosen] ** 2 @ unseen
             fit = log_normal(np, residual[:, None] - at.means[..., None], variance[:, None])
             joint = draws.log_theta[chosen][..., None] + fit * observed
-            return np.asarray(softmax(joint.swapaxes(1, 2)).mean(axis=0))
+            return np.asarray(softmax(joint, axis=1).mean(axis=0).T)
 
         def by_draw(draw: int | None) -> Floats:
             if draw is None:
@@ -119,4 +141,4 @@ class RegressionScorer(BaseScorer):
             first = draw % len(self.draws.sigma)
             return averaged(self.draws, slice(first, first + 1))
 
-        return by_draw
+        return np.array([by_draw(draw) for draw in draws])

@@ -1,9 +1,11 @@
 """A sparse table of labelled rows by segment: for the leaves of trees, for levels, for groups."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from segfill_models.base import Floats, Integers
 from segfill_models.records import Array, Record
@@ -38,19 +40,22 @@ class Counts(Record):
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    @cached_property
+    def _table(self) -> sparse.csr_array:
+        return sparse.csr_array(
+            (self.values.astype(np.float32), self.segments, self.starts), (len(self), 1 << 16)
+        )
+
     def totals(self) -> Floats:
-        return np.diff(np.append(0, self.values.cumsum(dtype=float))[self.starts])
+        return np.asarray(self._table.sum(axis=1))
 
     def summed(self, cells: Integers, segments: int) -> Floats:
         """Adds up the cells along the last axis, which becomes an axis of segments."""
-        first = self.starts[cells.ravel()]
-        sizes = self.starts[cells.ravel() + 1] - first
-        ends = sizes.cumsum()
-        entries = np.repeat(first - ends + sizes, sizes) + np.arange(sizes.sum())
-        rows = sizes.reshape(-1, cells.shape[-1]).sum(axis=1)
-        places = np.repeat(np.arange(len(rows)) * segments, rows) + self.segments[entries]
-        sums = np.bincount(places, self.values[entries], len(rows) * segments)
-        return sums.astype(np.float32).reshape(*cells.shape[:-1], segments)
+        chosen = self._table[cells.ravel()]
+        # Entries of one row that share a segment are added up when it is made dense.
+        rows = (chosen.data, chosen.indices, chosen.indptr[:: cells.shape[-1]])
+        sums = sparse.csr_array(rows, (cells.size // cells.shape[-1], segments)).toarray()
+        return np.asarray(sums.reshape(*cells.shape[:-1], segments))
 
 
 def with_prior(counts: Floats, prior: Floats, strength: float) -> Floats:
@@ -68,7 +73,7 @@ def best_strength(agreeing: Floats, others: Floats, prior: Floats) -> tuple[floa
     return float(strengths[np.argmin(losses)]), float(min(losses))
 
 
-def company(cells: Integers, labels: Integers) -> tuple[Floats, Floats]:
+def leave_one_out_counts(cells: Integers, labels: Integers) -> tuple[Floats, Floats]:
     """For each row, the other rows of its cell that have its label, and all the others."""
     pairs = cells.astype(np.int64) << 16 | labels
     _, pair, rows = np.unique(pairs, return_inverse=True, return_counts=True)
@@ -78,5 +83,5 @@ def company(cells: Integers, labels: Integers) -> tuple[Floats, Floats]:
 def skill(cells: Integers, labels: Integers) -> float:
     """How much better than the base rates each row's label follows from the others of its cell."""
     prior = (np.bincount(labels) / len(labels))[labels]
-    loss = best_strength(*company(cells, labels), prior)[1]
+    loss = best_strength(*leave_one_out_counts(cells, labels), prior)[1]
     return float(1 - loss / max(-np.log(prior).mean(), 1e-9))

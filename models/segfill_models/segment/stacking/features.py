@@ -1,4 +1,4 @@
-"""Rows as every source of evidence receives them."""
+"""Rows as every base learner receives them."""
 
 from dataclasses import dataclass
 from typing import Self

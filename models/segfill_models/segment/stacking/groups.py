@@ -4,11 +4,19 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.columns.encoding import CategoryInput, Encoded, Inputs, is_quantity, quantities
+from segfill_models.columns.encoding import CategoryInput, Encoded, Inputs
 from segfill_models.columns.labels import Labels
+from segfill_models.columns.meaning import TypedFrame
+from segfill_models.columns.values import quantities
 from segfill_models.segment.bins import binned
 from segfill_models.segment.evaluation.held_out import most_rows
-from segfill_models.segment.stacking.counts import Counts, best_strength, company, skill, with_prior
+from segfill_models.segment.stacking.counts import (
+    Counts,
+    best_strength,
+    leave_one_out_counts,
+    skill,
+    with_prior,
+)
 from segfill_models.segment.stacking.leakage import stand_ins, without_stand_ins
 from segfill_models.segment.stacking.scorer import Siblings
 
@@ -20,7 +28,7 @@ _PREFERENCE = 0.05  # For a name over a whole number, and for that over any othe
 
 def _agreement(cells: Integers, codes: Integers) -> float:
     """How far beyond chance a row's label agrees with the others of its cell: 1 is always."""
-    agreeing, others = company(cells, codes)
+    agreeing, others = leave_one_out_counts(cells, codes)
     chance = np.sum((np.bincount(codes) / len(codes)) ** 2)
     if np.count_nonzero(others) < _FEWEST_GROUPS or chance == 1:
         return 0.0
@@ -74,11 +82,11 @@ def find_group(inputs: Inputs, encoded: Encoded, labels: Labels) -> str | None:
     return best if best is not None and scores[best] > 0 else None
 
 
-def is_telling(values: pl.Series, labels: Labels) -> bool:
+def is_telling(table: TypedFrame, name: str, labels: Labels) -> bool:
     """Whether a group column also tells the label by its size, as revenue may and an id cannot."""
-    if not is_quantity(values):
+    if not table.is_quantity(name):
         return False
-    numbers, first = np.unique(quantities(values)[labels.known], return_index=True)
+    numbers, first = np.unique(quantities(table.frame[name])[labels.known], return_index=True)
     return skill(binned(numbers, 6), labels.codes[labels.known][first]) > 0.02
 
 
@@ -92,7 +100,7 @@ def assign_folds(units: Integers, segments: int) -> Integers:
     """A fold for each of some shuffled rows, the same for rows of one unit; -1 for none.
 
     A small table is cut in five. A larger one holds out enough rows to weigh and score the
-    evidence, and leaves each member more to learn from.
+    evidence, and leaves each fold's model more to learn from.
     """
     rows = len(units)
     count, size = (5, rows / 5) if rows <= 12_000 else (3 if rows <= 100_000 else 1, rows / 8)

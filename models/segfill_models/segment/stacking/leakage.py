@@ -1,6 +1,6 @@
-"""Columns that tell the label on labelled rows, but are absent where the label is missing."""
+"""Target leakage: columns that tell the label, but are absent where the label is missing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,16 +44,16 @@ def _share_to_hide(cells: Integers, absent: Booleans, codes: Integers) -> float:
 
 
 @dataclass(frozen=True)
-class Giveaways:
+class Leaks:
     shares: dict[str, float]
     """For each, the share of labelled rows in which to hide it, so that they are like the rest."""
     inputs: Inputs
     """The inputs, now reading those columns' stand-ins as blank."""
 
 
-def find_giveaways(inputs: Inputs, encoded: Encoded, labels: Labels) -> Giveaways:
+def find_leaks(inputs: Inputs, encoded: Encoded, labels: Labels) -> Leaks:
     if labels.known.all():
-        return Giveaways({}, inputs)
+        return Leaks({}, inputs)
     kinds = [np.flatnonzero(kind) for kind in (labels.known, ~labels.known)]
     rows = np.concatenate([kind[:: len(kind) // _SAMPLE + 1] for kind in kinds])
     sample, codes, known = encoded[rows], labels.codes[rows], labels.known[rows]
@@ -63,7 +63,7 @@ def find_giveaways(inputs: Inputs, encoded: Encoded, labels: Labels) -> Giveaway
         absent = np.isnan(values) | np.isin(values, found)
         if share := _share_to_hide(binned(values, 12), absent, codes):
             shares[number.name] = share
-            numbers[j] = number.model_copy(update={"stand_ins": found.tolist()})
+            numbers[j] = number.changed(stand_ins=found.tolist())
     for j, (category, cells) in enumerate(zip(inputs.categories, sample.codes, strict=True)):
         # A level that no other labelled row has is as good as absent.
         alone = np.bincount(cells[known], minlength=cells.max() + 1)[cells] - known == 0
@@ -71,11 +71,11 @@ def find_giveaways(inputs: Inputs, encoded: Encoded, labels: Labels) -> Giveaway
         if share := _share_to_hide(cells, absent, codes):
             shares[category.name] = share
             categories[j] = without_stand_ins(category, cells, known)
-    return Giveaways(shares, Inputs(numbers=numbers, categories=categories))
+    return Leaks(shares, inputs.changed(numbers=numbers, categories=categories))
 
 
 def hide(inputs: Inputs, encoded: Encoded, shares: dict[str, float], order: Integers) -> Encoded:
-    """Blanks each giveaway in its share of the shuffled labelled rows."""
+    """Blanks each leak in its share of the shuffled labelled rows."""
     if not shares:
         return encoded
     numbers, codes = encoded.numbers.copy(), encoded.codes.copy()
@@ -83,4 +83,4 @@ def hide(inputs: Inputs, encoded: Encoded, shares: dict[str, float], order: Inte
     spread = np.arange(len(order)) * (5**0.5 - 1) / 2 % 1  # Even over any stretch, so over folds.
     for name, values, blank in zip(inputs.row_names, [*numbers, *codes], blanks, strict=True):
         values[order[spread < shares.get(name, 0)]] = blank
-    return Encoded(numbers, codes)
+    return replace(encoded, numbers=numbers, codes=codes)

@@ -1,4 +1,4 @@
-"""Fits the sources of evidence and scores each fold with the members that did not see it."""
+"""Trains the base learners, and scores each fold with the models that did not see it."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -6,85 +6,125 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segfill_models.base import Floats, Integers, Progress
+from segfill_models.base import Diagnostics, Floats, Integers, Progress
+from segfill_models.segment.evaluation.scores import design_effect
 from segfill_models.segment.scorer import chunks
 from segfill_models.segment.stacking.learners.boosting import train as boosting
 from segfill_models.segment.stacking.learners.forest import train as forest
 from segfill_models.segment.stacking.learners.net import train as net
 from segfill_models.segment.stacking.learners.target_encoding import train as target_encoding
 from segfill_models.segment.stacking.learners.training import Training
-from segfill_models.segment.stacking.scorer import Source, evidence
-from segfill_models.segment.stacking.weights import Pooling
+from segfill_models.segment.stacking.scorer import Learner, evidence, smoothed, stacked_logits
+from segfill_models.segment.stacking.weights import StackWeights
 from segfill_models.threads import in_parallel
 
-Learner = Callable[[Training, range], Source | None]
-"""Fits one member for each fold, or declines a table that it cannot help with."""
+Trainer = Callable[[Training, range], Learner | None]
+"""Fits one model for each fold, or declines a table that it cannot help with."""
 
-# The costliest come first: they start first, and an audition tries to do without them first.
-LEARNERS: list[Learner] = [boosting.learn, forest.learn, net.learn, target_encoding.learn]
+# The costliest come first: they start first, and the selection tries to do without them first.
+TRAINERS: list[Trainer] = [boosting.train, forest.train, net.train, target_encoding.train]
 
-_ROWS_TO_AUDITION = 800
+_ROWS_TO_SELECT = 800
+_DRAWS = 400
+_WEIGHT_FOLDS = 4
 
 
 @dataclass(frozen=True)
-class HeldOutEvidence:
+class OutOfFold:
     rows: Integers
     """Positions in the training rows, ascending and so in random order."""
     evidence: Floats
     log_base_rates: Floats
     labels: Integers
 
-    def pooling(self, inflation: float, seed: int) -> Pooling:
-        return Pooling.fit(self.evidence, self.log_base_rates, self.labels, inflation, seed)
+    def weigh(self, inflation: float, seed: int) -> StackWeights:
+        return StackWeights.fit(self.evidence, self.log_base_rates, self.labels, inflation, seed)
 
 
-def held_out_evidence(sources: list[Source], training: Training, folds: range) -> HeldOutEvidence:
+def out_of_fold(learners: list[Learner], training: Training, folds: range) -> OutOfFold:
     rows = np.flatnonzero(np.isin(training.fold, folds))
-    channels = sum(len(source.channels) for source in sources)
-    found = np.empty((channels, len(rows), training.segments), np.float32)
+    outputs = sum(len(learner.outputs) for learner in learners)
+    found = np.empty((outputs, len(rows), training.segments), np.float32)
 
     def score(fold: int) -> None:
         places = np.flatnonzero(training.fold[rows] == fold)
         for part in chunks(len(places), max(training.segments, 32)):
-            held, member = training.rows[rows[places[part]]], range(fold, fold + 1)
-            found[:, places[part]] = evidence(sources, held, member, training.base_rates)[:, 0]
+            held, own = training.rows[rows[places[part]]], range(fold, fold + 1)
+            found[:, places[part]] = evidence(learners, held, own, training.base_rates)[:, 0]
 
     in_parallel(score, folds)
     log_base_rates = np.log(training.base_rates)[training.fold[rows]]
-    return HeldOutEvidence(rows, found, log_base_rates, training.labels[rows])
+    return OutOfFold(rows, found, log_base_rates, training.labels[rows])
 
 
-def _learn(learners: list[Learner], training: Training, folds: range) -> dict[Learner, Source]:
-    with ThreadPoolExecutor(max(len(learners), 1)) as pool:
-        sources = pool.map(lambda learn: learn(training, folds), learners)
-    return {learn: s for learn, s in zip(learners, sources, strict=True) if s is not None}
+def _train(trainers: list[Trainer], training: Training, folds: range) -> dict[Trainer, Learner]:
+    with ThreadPoolExecutor(max(len(trainers), 1)) as pool:
+        learners = pool.map(lambda train: train(training, folds), trainers)
+    return {train: found for train, found in zip(trainers, learners, strict=True) if found}
 
 
-def _audition(candidates: dict[Learner, Source], training: Training) -> dict[Learner, Source]:
+def _select(candidates: dict[Trainer, Learner], training: Training) -> dict[Trainer, Learner]:
     """Those without which the first fold would be predicted noticeably worse."""
-    sources = list(candidates.values())
-    pooling = held_out_evidence(sources, training, range(1)).pooling(1, training.seed)
-    owners = np.repeat(np.arange(len(sources)), [len(source.channels) for source in sources])
+    learners = list(candidates.values())
+    weights = out_of_fold(learners, training, range(1)).weigh(1, training.seed)
+    owners = np.repeat(np.arange(len(learners)), [len(learner.outputs) for learner in learners])
     kept = dict(candidates)
-    for number, (learner, source) in enumerate(candidates.items()):
-        rest = pooling.without_channels(owners == number)
-        bar = pooling.posterior.log_likelihood() * (1 + source.price(training.segments))
+    for number, (trainer, learner) in enumerate(candidates.items()):
+        rest = weights.without_outputs(owners == number)
+        bar = weights.posterior.log_likelihood() * (1 + learner.price(training.segments))
         if len(kept) > 1 and rest.posterior.log_likelihood() > bar:
-            pooling = rest
-            del kept[learner]
+            weights = rest
+            del kept[trainer]
     return kept
 
 
-def learn_sources(training: Training, progress: Progress) -> list[Source]:
-    """On a larger table, only the sources that help on the first fold are fitted to the others."""
-    folds = range(len(training.base_rates))
+def train_learners(training: Training, progress: Progress) -> list[Learner]:
+    """On a larger table, only the learners that help on the first fold are fitted to the others."""
+    folds = training.folds
     if not training.names:
         return []
-    if np.count_nonzero(training.fold == 0) < _ROWS_TO_AUDITION:
-        return list(_learn(LEARNERS, training, folds).values())
-    first = _audition(_learn(LEARNERS, training, folds[:1]), training)
+    if np.count_nonzero(training.fold == 0) < _ROWS_TO_SELECT:
+        return list(_train(TRAINERS, training, folds).values())
+    first = _select(_train(TRAINERS, training, folds[:1]), training)
     if len(folds) == 1:
         return list(first.values())
     progress(0.4, "learning the evidence on the other folds")
-    rest = _learn(list(first), training, folds[1:])
-    return [source.joined(rest[learner]) for learner, source in first.items()]  # type: ignore[arg-type]
+    rest = _train(list(first), training, folds[1:])
+    return [learner.joined(rest[trainer]) for trainer, learner in first.items()]  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Stacked:
+    learners: list[Learner]
+    weights: Floats
+    offsets: Floats
+    diagnostics: Diagnostics
+    held: Integers
+    held_probabilities: Floats
+    """Neither the learners nor their weights saw the label of the row that they score here."""
+
+
+def _cross_fitted(posterior: StackWeights, held: OutOfFold, training: Training) -> Floats:
+    found = np.empty_like(held.log_base_rates)
+    parts = np.unique(training.units[held.rows], return_inverse=True)[1] % _WEIGHT_FOLDS
+    for part in np.unique(parts):
+        rows = parts == part
+        weights, offsets = (d.mean(axis=0) for d in posterior.without_rows(rows).draws(2, 0))
+        log_rates = held.log_base_rates[rows]
+        logits = stacked_logits(np, weights, log_rates + offsets, held.evidence[:, rows])
+        found[rows] = smoothed(logits, np.exp(log_rates), len(training.labels))
+    return found
+
+
+def stack(learners: list[Learner], training: Training) -> Stacked:
+    """Weighs the learners. If they do not beat the base rates, it keeps none."""
+    held = out_of_fold(learners, training, training.folds)
+    own = np.arange(len(held.rows)), held.labels
+    inflation = design_effect(held.evidence.sum(axis=0)[own], training.units[held.rows])
+    posterior = held.weigh(inflation, training.seed)
+    weights, offsets = posterior.draws(_DRAWS, training.seed)
+    found = _cross_fitted(posterior, held, training)
+    if np.log(found[own] + 1e-9).sum() <= held.log_base_rates[own].sum():
+        learners, weights, found = [], weights[:, :0], np.exp(held.log_base_rates)
+        offsets = offsets - offsets.mean(axis=0)
+    return Stacked(learners, weights, offsets, posterior.posterior.diagnostics, held.rows, found)

@@ -1,45 +1,46 @@
-"""The pool's formula, for NumPy and JAX alike, and the scorer that applies it."""
+"""The stack's formula, a log-linear pool for NumPy and JAX alike, and its scorer."""
 
-from functools import cache
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import softmax
 
 from segfill_models.base import Floats
 from segfill_models.columns.encoding import Encoded
 from segfill_models.records import Array, Record
-from segfill_models.segment.scorer import BaseScorer, ByDraw, softmax
+from segfill_models.segment.scorer import BaseScorer
 from segfill_models.segment.stacking.counts import Counts, with_prior
 from segfill_models.segment.stacking.features import Features, Ranking, features
 from segfill_models.segment.stacking.learners.boosting.model import Boosting
 from segfill_models.segment.stacking.learners.forest.model import Forest
 from segfill_models.segment.stacking.learners.net.model import Net
 from segfill_models.segment.stacking.learners.outcome.model import Outcome
-from segfill_models.segment.stacking.learners.target_encoding.model import Tallies
+from segfill_models.segment.stacking.learners.target_encoding.model import TargetEncoding
 
-Source = Annotated[Net | Forest | Boosting | Tallies | Outcome, Field(discriminator="kind")]
+Learner = Annotated[Net | Forest | Boosting | TargetEncoding | Outcome, Field(discriminator="kind")]
 
 
-def evidence(sources: list[Source], rows: Features, members: range, base_rates: Floats) -> Floats:
-    """Channels by members by rows by segments: each log probability over its base rate."""
-    rates = base_rates[members][:, None]
-    parts = [np.empty((0, len(members), len(rows), rates.shape[-1]), np.float32)]
-    for source in sources:
-        found = source.probabilities(rows, members, rates.shape[-1]).swapaxes(0, 1)
-        parts.append(np.log(found * ((1 - source.floor) / rates) + source.floor))
+def evidence(learners: list[Learner], rows: Features, folds: range, base_rates: Floats) -> Floats:
+    """Outputs by folds by rows by segments: each log probability over its base rate."""
+    rates = base_rates[folds][:, None]
+    parts = [np.empty((0, len(folds), len(rows), rates.shape[-1]), np.float32)]
+    for learner in learners:
+        found = learner.probabilities(rows, folds, rates.shape[-1]).swapaxes(0, 1)
+        parts.append(np.log(found * ((1 - learner.floor) / rates) + learner.floor))
     return np.concatenate(parts)
 
 
-def pooled(xp: ModuleType, weights: Any, baseline: Any, evidence: Any) -> Any:
+def stacked_logits(xp: ModuleType, weights: Any, baseline: Any, evidence: Any) -> Any:
     """The logits. `baseline` is the log base rates plus the offsets."""
     return baseline + xp.tensordot(weights, evidence, 1)
 
 
-def hedged(logits: Floats, base_rates: Floats, labelled: int) -> Floats:
+def smoothed(logits: Floats, base_rates: Floats, labelled: int) -> Floats:
     """Probabilities with one row's worth of doubt: n rows cannot vouch for an error below 1/n."""
-    return np.asarray((softmax(logits) * labelled + base_rates) / (labelled + 1))
+    return np.asarray((softmax(logits, axis=-1) * labelled + base_rates) / (labelled + 1))
 
 
 class Siblings(Record):
@@ -49,17 +50,17 @@ class Siblings(Record):
     strength: float
 
 
-class PoolScorer(BaseScorer):
+class StackScorer(BaseScorer):
     row_cost = 400
 
     kind: Literal["segment"] = "segment"
     rankings: list[Ranking]
-    sources: list[Source]
+    learners: list[Learner]
     base_rates: Array
-    """Members by segments."""
+    """Folds by segments."""
     labelled: int
     weights: Array
-    """Posterior draws by channels."""
+    """Posterior draws by outputs."""
     offsets: Array
     """Posterior draws by segments."""
     siblings: Siblings | None
@@ -68,34 +69,29 @@ class PoolScorer(BaseScorer):
         """The more labels a group has, the less one unlabelled row can tell about another."""
         if self.siblings is None:
             return super().cohesion(rows)
-        labelled = self.siblings.counts.totals()[rows.codes[-1]]
+        labelled = self.siblings.counts.totals()[rows.groups]
         return np.asarray(1 / (1 + self.siblings.strength + labelled))
 
-    def bind(self, rows: Encoded) -> ByDraw:
-        predictors = rows if self.siblings is None else Encoded(rows.numbers, rows.codes[:-1])
-        ranked, members = features(self.rankings, predictors), len(self.base_rates)
+    def evidence(self, rows: Encoded, folds: range) -> Floats:
+        return evidence(self.learners, features(self.rankings, rows), folds, self.base_rates)
 
-        @cache
-        def evidence_of(chosen: range) -> Floats:
-            return evidence(self.sources, ranked, chosen, self.base_rates)
+    def combine(self, rows: Encoded, found: Floats, folds: range, draw: int | None) -> Floats:
+        """From the evidence of these folds' models to probabilities."""
+        chosen = slice(None) if draw is None else [draw % len(self.weights)]
+        weights, offsets = self.weights[chosen].mean(axis=0), self.offsets[chosen].mean(axis=0)
+        rates = self.base_rates[folds][:, None]
+        logits = stacked_logits(np, weights, np.log(rates) + offsets, found)
+        probabilities: Floats = smoothed(logits, rates, self.labelled).mean(axis=0)
+        if self.siblings is None or rows.groups is None:
+            return probabilities
+        counts = self.siblings.counts.summed(rows.groups[:, None], self.segment_count)
+        return with_prior(counts, probabilities, self.siblings.strength)
 
-        def by_draw(draw: int | None) -> Floats:
-            if draw is None:
-                chosen, weights, offsets = (
-                    range(members),
-                    self.weights.mean(0),
-                    self.offsets.mean(0),
-                )
-            else:
-                # A draw takes one member too, so that it reflects how the sources vary with data.
-                chosen, draw = range(draw % members, draw % members + 1), draw % len(self.weights)
-                weights, offsets = self.weights[draw], self.offsets[draw]
-            rates = self.base_rates[chosen][:, None]
-            logits = pooled(np, weights, np.log(rates) + offsets, evidence_of(chosen))
-            found = hedged(logits, rates, self.labelled).mean(axis=0)
-            if self.siblings is None:
-                return np.asarray(found)
-            counts = self.siblings.counts.summed(rows.codes[-1][:, None], self.segment_count)
-            return with_prior(counts, found, self.siblings.strength)
-
-        return by_draw
+    def score(self, rows: Encoded, draws: Sequence[int | None]) -> Floats:
+        """A draw takes one fold's models too, so that it reflects how they vary with the data."""
+        every = range(len(self.base_rates))
+        folds = [every if d is None else every[d % len(every) :][:1] for d in draws]
+        found = {chosen: self.evidence(rows, chosen) for chosen in set(folds)}
+        return np.array(
+            [self.combine(rows, found[f], f, d) for f, d in zip(folds, draws, strict=True)]
+        )

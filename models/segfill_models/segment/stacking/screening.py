@@ -1,57 +1,54 @@
 """Which columns to learn from, and why each of the others is left out."""
 
-import re
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans
-from segfill_models.columns.encoding import (
-    CategoryInput,
-    DatePart,
-    Inputs,
-    NumberInput,
-    is_quantity,
-    quantities,
-)
-from segfill_models.columns.labels import Labels, filling_columns
+from segfill_models.columns.encoding import Encoded, Inputs, NumberInput
+from segfill_models.columns.labels import Labels
+from segfill_models.columns.meaning import TypedFrame
+from segfill_models.columns.provenance import added_columns
+from segfill_models.columns.values import DatePart, quantities
 from segfill_models.segment.schemas import LeftOut
 from segfill_models.segment.spec import SegmentSpec
+from segfill_models.segment.stacking.groups import find_group, is_telling, learn_group
+from segfill_models.segment.stacking.leakage import find_leaks
 
-_SAMPLE = 50_000
 _FEWEST_TO_JUDGE = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
+_FEWEST_OUTCOMES = 30
+_HOPELESS = 0.97  # A column hidden in more of the rows than this is left out.
 _DATE_PARTS: tuple[DatePart, ...] = ("month", "weekday", "hour")
 
 
-def _present(values: pl.Series) -> Booleans:
-    return ~np.isnan(quantities(values)) if is_quantity(values) else values.is_not_null().to_numpy()
+@dataclass(frozen=True)
+class Screened:
+    inputs: Inputs
+    encoded: Encoded
+    hidden: dict[str, float]
+    """The share of labelled rows in which to hide each column that leaks."""
+    left_out: list[LeftOut]
 
 
-def _identifies_rows(seen: pl.Series) -> str | None:
-    if len(seen) < _FEWEST_TO_JUDGE:
+def _never_repeats(seen: pl.Series, meaning: str) -> str | None:
+    if len(seen) < _FEWEST_TO_JUDGE or meaning == "date":
         return None
-    if is_quantity(seen):
-        if not seen.dtype.is_numeric():
-            return None
+    if meaning == "number":
         numbers = quantities(seen)
-        numbered = np.ptp(numbers) < 1.2 * len(seen) or _ID_NAME.search(seen.name)
-        whole = numbered and (numbers == np.rint(numbers)).all()
-        return "it is an id: every value differs" if whole and seen.is_unique().all() else None
-    text = seen.cast(pl.String)
-    variety, wordy = (
-        text.n_unique() / len(text),
-        np.mean(text[:_SAMPLE].str.len_bytes().to_numpy()) > 45,
-    )
-    if wordy and variety > 0.5:
-        return "it is free text"
-    return "it is an id or free text: nearly every value differs" if variety > 0.95 else None
+        serial = np.ptp(numbers) < 1.2 * len(seen) and (numbers == np.rint(numbers)).all()
+        return "it numbers the rows" if serial and seen.is_unique().all() else None
+    if seen.n_unique() <= 0.95 * len(seen):
+        return None
+    return f"it is {'an id' if meaning == 'id' else 'free text'}: nearly every value differs"
 
 
-def _unusable(values: pl.Series, known: Booleans, named: bool) -> str | None:
+def _unusable(table: TypedFrame, name: str, known: Booleans, named: bool) -> str | None:
+    values = table.frame[name]
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         return "its cells are not numbers, dates or text"
-    present = _present(values)
+    is_quantity = table.is_quantity(name)
+    present = ~np.isnan(quantities(values)) if is_quantity else values.is_not_null().to_numpy()
     if not present[known].any():
         return "it is blank on every labelled row" if present.any() else "it is empty"
     seen = values.filter(present)
@@ -61,38 +58,63 @@ def _unusable(values: pl.Series, known: Booleans, named: bool) -> str | None:
     # Blank throughout, where the labelled rows' rate would have filled several.
     if not blanks.any() and present[known].mean() * len(blanks) > 5:
         return "it is blank on every unlabelled row"
-    return None if named else _identifies_rows(seen)
+    return None if named else _never_repeats(seen, table.meanings[name])
 
 
-def choose_columns(
-    frame: pl.DataFrame, spec: SegmentSpec, labels: Labels
+def _usable(
+    table: TypedFrame, spec: SegmentSpec, labels: Labels
 ) -> tuple[list[str], list[LeftOut]]:
-    """The usable columns, the outcome first, and the rest with their reasons."""
+    columns, named = table.frame.columns, spec.predictors is not None
     reserved: dict[str | None, str] = {
         **dict.fromkeys(spec.exclude, "the spec excludes it"),
-        **dict.fromkeys(filling_columns(spec.segment, frame.columns), "a filling added it"),
+        **dict.fromkeys(added_columns(spec.segment, columns), "a filling added it"),
         spec.id_column: "it is the id column",
         spec.truth: "it is the truth column",
     }
     usable, left_out = [spec.outcome] if spec.outcome else [], []
-    for name in frame.columns if spec.predictors is None else spec.predictors:
+    for name in columns if spec.predictors is None else spec.predictors:
         if name in (spec.segment, spec.outcome, spec.group):
             continue
-        named = spec.predictors is not None
-        if reason := reserved.get(name) or _unusable(frame[name], labels.known, named):
+        if reason := reserved.get(name) or _unusable(table, name, labels.known, named):
             left_out.append(LeftOut(column=name, reason=reason))
         else:
             usable.append(name)
     return usable, left_out
 
 
-def learn_inputs(frame: pl.DataFrame, names: list[str]) -> Inputs:
+def _inputs(table: TypedFrame, names: list[str]) -> Inputs:
     """A date also counts as its month, weekday and hour, where those vary."""
-    columns = [frame[name] for name in names]
-    numbers = [NumberInput.learn(column) for column in columns if is_quantity(column)]
-    for column in columns:
-        if column.dtype in (pl.Date, pl.Datetime):
-            varying = [p for p in _DATE_PARTS if np.nanstd(quantities(column, p)) > 0]
-            numbers += [NumberInput.learn(column, part) for part in varying]
-    categories = [CategoryInput.learn(column) for column in columns if not is_quantity(column)]
-    return Inputs(numbers=numbers, categories=categories)
+    inputs = Inputs.learn(table, names)
+    dates = [table.frame[name] for name in names if table.meanings[name] == "date"]
+    parts = [
+        NumberInput.learn(column, part)
+        for column in dates
+        for part in _DATE_PARTS
+        if np.nanstd(quantities(column, part)) > 0
+    ]
+    return inputs.changed(numbers=inputs.numbers + parts)
+
+
+def screen(table: TypedFrame, spec: SegmentSpec, labels: Labels) -> Screened:
+    names, left_out = _usable(table, spec, labels)
+    inputs = _inputs(table, names)
+    encoded = inputs.encode(table.frame)
+    group = spec.group or find_group(inputs, encoded, labels)
+    leaks = find_leaks(inputs, encoded, labels)
+    hidden, dropped = {}, []
+    if group and group != spec.outcome and not is_telling(table, group, labels):
+        dropped.append(group)
+    for name, share in leaks.shares.items():
+        if name == spec.outcome:
+            hidden[name] = min(share, max(1 - _FEWEST_OUTCOMES / labels.counts.sum(), 0))
+        elif name != group and share > _HOPELESS:
+            reason = "it gives the label away, but not where the label is missing"
+            left_out.append(LeftOut(column=name, reason=reason))
+            dropped.append(name)
+        elif name != group:
+            hidden[name] = share
+    if group or leaks.shares:
+        inputs = leaks.inputs.without(dropped)
+        inputs = inputs.changed(group=group and learn_group(table.frame[group], labels))
+        encoded = inputs.encode(table.frame)
+    return Screened(inputs, encoded, hidden, left_out)

@@ -13,16 +13,10 @@ from segfill.services.fitting import results
 from segfill.services.fitting.results import FitOnTable
 from segfill.tables import Format
 from segfill.web import REPORT_POLICY
+from segfill_models.base import FillOptions
 from segfill_models.kinds import AnySummary
 from segfill_models.segment.evaluation.changes import Changes
-from segfill_models.segment.model import SegmentModel
-from segfill_models.segment.schemas import (
-    Evaluation,
-    FillOptions,
-    MissingnessReport,
-    Totals,
-    TotalsQuery,
-)
+from segfill_models.segment.schemas import Evaluation, MissingnessReport, Totals, TotalsQuery
 
 of_fit = APIRouter(prefix="/v1/fits/{fit_id}", tags=["results"])
 of_model = APIRouter(prefix="/v1/models/{name}", tags=["models"])
@@ -66,19 +60,19 @@ def _totals(applied: FitOnTable, query: TotalsRequest) -> Response:
 @of_fit.get("/summary", response_model=AnySummary)
 def get_summary(context: ContextDep, fit_id: FitId) -> Response:
     """Parameters with 95% intervals, tests and diagnostics."""
-    return _json(results.report(context, fit_id, "summary"))
+    return _json(results.document(context, fit_id, "summary"))
 
 
 @of_fit.get("/evaluation", response_model=Evaluation)
 def get_evaluation(context: ContextDep, fit_id: FitId) -> Response:
     """How far the imputed labels can be trusted."""
-    return _json(results.report(context, fit_id, "evaluation"))
+    return _json(results.document(context, fit_id, "evaluation"))
 
 
 @of_fit.get("/changes", response_model=Changes)
 def get_changes(context: ContextDep, fit_id: FitId) -> Response:
     """How a refit differs from the fit that was current before it. A first fit has none."""
-    return _json(results.report(context, fit_id, "changes"))
+    return _json(results.document(context, fit_id, "changes"))
 
 
 @of_fit.get("/filled", response_class=Response, responses=_ANY_FILE)
@@ -100,8 +94,7 @@ def get_totals(
 @of_fit.get("/missingness")
 def get_missingness(context: ContextDep, fit_id: FitId) -> MissingnessReport:
     """Why labels may be missing, and how much the shares depend on that."""
-    applied = FitOnTable.to_own_table(context, fit_id)
-    return applied.loaded.segment_model.missingness(applied.frame, applied.imputed)
+    return FitOnTable.to_own_table(context, fit_id).segments().missingness()
 
 
 @of_fit.get("/report", response_class=HTMLResponse)
@@ -109,10 +102,7 @@ def get_report(context: ContextDep, fit_id: FitId) -> HTMLResponse:
     """The verdict and its plots, as one self-contained HTML file."""
     from segfill.report import render_report  # Its plotting library is slow to load.
 
-    applied = FitOnTable.to_own_table(context, fit_id)
-    model = applied.loaded.model
-    imputed = applied.imputed if isinstance(model, SegmentModel) else None
-    page = render_report(model, applied.frame, imputed)
+    page = render_report(FitOnTable.to_own_table(context, fit_id).applied())
     return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
 
 

@@ -11,8 +11,8 @@ from segfill.errors import InvalidError
 from segfill.services.data.frames import text_column
 from segfill.tables import Limits, Reading, ReadOptions, Table, interpret, read_cells
 from segfill.tables.columns.reading import ColumnReading
-from segfill_models.columns.labels import as_text, first_repeat
 from segfill_models.columns.spelling import nearest_hint
+from segfill_models.columns.values import as_text, first_repeat
 
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 

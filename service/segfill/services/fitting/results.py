@@ -10,13 +10,15 @@ from segfill.errors import ConflictError, InvalidError, NotFoundError
 from segfill.services.context import Context
 from segfill.services.data.frames import FitInput, load_table
 from segfill.store import datasets, fits, models, results
-from segfill.store.results import ReportName
+from segfill.store.results import DocumentName
 from segfill.store.schema import Status
 from segfill.tables import Reading, filled_table
 from segfill_models import Model, parse_spec
+from segfill_models.base import FillOptions, ModelOnTable
 from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.predictions import Predictions
-from segfill_models.segment.schemas import FillOptions, Totals, TotalsQuery
+from segfill_models.segment.schemas import Totals, TotalsQuery
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,10 @@ def load_current(context: Context, name: str) -> LoadedFit:
         return _cached(context, session, fit_id)
 
 
-def report(context: Context, fit_id: str, name: ReportName) -> str:
+def document(context: Context, fit_id: str, name: DocumentName) -> str:
     with context.database.read() as session:
         _require_success(session, fit_id)
-        document = results.read_report(session, fit_id, name)
+        document = results.read_document(session, fit_id, name)
     if document is None:
         raise NotFoundError(f"report of {name} for fit", fit_id)
     return document
@@ -120,28 +122,23 @@ class FitOnTable:
             )
         return cls(context, loaded, given, is_own_table=False)
 
-    @cached_property
-    def frame(self) -> pl.DataFrame:
-        return self.given.frame(self.context)
+    def _imputed(self) -> Predictions | None:
+        has_stored = self.is_own_table and self.loaded.model.spec.label_column
+        return imputations(self.context, self.loaded) if has_stored else None
 
-    @cached_property
-    def imputed(self) -> Predictions:
-        if self.is_own_table:
-            return imputations(self.context, self.loaded)
-        return self.loaded.segment_model.impute(self.frame)
+    def applied(self) -> ModelOnTable:
+        return self.loaded.model.on(self.given.table(self.context).frame, self._imputed())
+
+    def segments(self, *, whole: bool = False) -> SegmentsOnTable:
+        """`whole` adds the columns that the fit did not read."""
+        frame = self.given.table(self.context, whole=whole).frame
+        return self.loaded.segment_model.on(frame, self._imputed())
 
     def totals(self, query: TotalsQuery) -> Totals:
-        model = self.loaded.segment_model
         if query.column is not None:
             load_table(self.context, self.given.version).check_currency(query.column)
-        return model.totals(self.given.frame(self.context, whole=True), query, self.imputed)
+        return self.segments(whole=True).totals(query)
 
     def filled(self, options: FillOptions) -> pl.DataFrame:
-        table, model = load_table(self.context, self.given.version), self.loaded.model
-        if isinstance(model, SegmentModel):
-            return filled_table(table, model.fill(self.frame, options, self.imputed))
-        if options != FillOptions():
-            raise InvalidError(
-                "`min_confidence`, `min_precision` and `draw` apply only to fits of labels."
-            )
-        return filled_table(table, model.fill(self.frame))
+        table = load_table(self.context, self.given.version)
+        return filled_table(table, self.applied().fill(options))

@@ -4,9 +4,11 @@ from sqlalchemy.orm import Session
 
 from segfill.errors import InvalidError
 from segfill.services.context import Context
-from segfill.services.named_models.review import Quality, Review, Skill, compare, held, promoted
+from segfill.services.named_models.review import Quality, Review, compare, held, promoted
 from segfill.store import datasets, fits, models
 from segfill.store.schema import UNFINISHED, CurrentFit, Fit, NamedModel, Status, now
+from segfill_models import parse_spec
+from segfill_models.base import Skill
 
 
 def _skill(fit: Fit) -> Skill | None:
@@ -84,7 +86,7 @@ def choose(context: Context, name: str, fit_id: str, *, pinned: bool) -> NamedMo
             raise InvalidError(f"Only a fit that succeeded can be current; this is {fit.status}.")
         if fit.model_name not in (name, None):
             raise InvalidError(f"The fit belongs to model {fit.model_name!r}.")
-        if fit.spec.get("segment") != model.spec.get("segment"):
+        if parse_spec(fit.spec).label_column != parse_spec(model.spec).label_column:
             raise InvalidError("The fit does not recover the same column as the model.")
         made, reason = model.refits_made, "It was chosen by hand."
         _make_current(model, fit, reason, outranks=made, baseline_from=made + 1, pinned=pinned)

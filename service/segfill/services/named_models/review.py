@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Self
 
 from segfill_models import Model
+from segfill_models.base import Skill
 from segfill_models.records import Record
-from segfill_models.segment.model import SegmentModel
 
 MARGIN = 0.01
 """Skill that a refit may lose on top of two standard errors."""
@@ -16,15 +16,8 @@ SHRINKAGE = 0.3
 """Share of the labelled rows that a refit may lose."""
 
 
-class Skill(Record):
-    """How much a segment fit learned, and from how many labels."""
-
-    estimate: float
-    se: float
-    labelled: int
-
-    def exceeds(self, other: Self, margin: float) -> bool:
-        return self.estimate - other.estimate > 2 * math.hypot(self.se, other.se) + margin
+def _exceeds(one: Skill, other: Skill, margin: float) -> bool:
+    return one.estimate - other.estimate > 2 * math.hypot(one.se, other.se) + margin
 
 
 class Quality(Record):
@@ -35,13 +28,7 @@ class Quality(Record):
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        skill = None
-        if isinstance(model, SegmentModel):
-            scores = model.evaluation.held_out
-            skill = Skill(
-                estimate=scores.skill, se=scores.skill_se, labelled=model.summary.labelled
-            )
-        return cls(converged=model.summary.diagnostics.converged, skill=skill)
+        return cls(converged=model.summary.diagnostics.converged, skill=model.skill)
 
 
 class Review(Record):
@@ -64,13 +51,13 @@ def compare(new: Skill, current: Skill, recent: Sequence[Skill]) -> Review:
     if new.labelled < (1 - SHRINKAGE) * current.labelled:
         return held(f"The labelled rows shrank from {current.labelled:,} to {new.labelled:,}.")
     change = f"from {current.estimate:.3f} to {new.estimate:.3f}"
-    if current.exceeds(new, MARGIN):
+    if _exceeds(current, new, MARGIN):
         return held(f"Skill fell {change}, which is more than chance explains.")
     warnings = []
-    if new.exceeds(current, LEAP):
+    if _exceeds(new, current, LEAP):
         warnings.append(f"Skill jumped {change}. Check that no column now gives the label away.")
     best = max(recent, key=lambda skill: skill.estimate, default=current)
-    if best.exceeds(new, MARGIN):
+    if _exceeds(best, new, MARGIN):
         warnings.append(
             f"Skill has declined to {new.estimate:.3f} from a recent best of {best.estimate:.3f}."
         )

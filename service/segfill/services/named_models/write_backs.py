@@ -9,7 +9,8 @@ from segfill.services.fitting.results import FitOnTable
 from segfill.store import idempotency, models, write_backs
 from segfill.store.idempotency import IdempotencyKey
 from segfill.store.schema import WriteBack
-from segfill_models.segment.schemas import FillOptions
+from segfill_models.base import FillOptions
+from segfill_models.columns.provenance import IMPUTED, added_name
 
 
 def _candidates(applied: FitOnTable, id_column: str, min_precision: float) -> pl.DataFrame:
@@ -17,7 +18,7 @@ def _candidates(applied: FitOnTable, id_column: str, min_precision: float) -> pl
     model = applied.loaded.segment_model
     label = model.spec.segment
     table = load_table(applied.context, applied.given.version, [id_column, label])
-    filling = model.fill(applied.frame, FillOptions(min_precision=min_precision), applied.imputed)
+    filling = applied.segments().fill(FillOptions(min_precision=min_precision))
     rows, guesses = filling.gaps[label]
     # Judged on the cell alone: one that holds an earlier guess is missing, but it is not blank.
     has_text = model.spec.label_rule.recode(text_column(table, label).to_frame()).known
@@ -58,5 +59,5 @@ def update_file(write_back: WriteBack) -> pl.DataFrame:
     return write_backs.pairs_of(write_back).select(
         pl.col("id").alias(write_back.id_column),
         pl.col("label").alias(label),
-        pl.repeat("imputed", pl.len()).alias(f"{label}_source"),
+        pl.repeat(IMPUTED, pl.len()).alias(added_name(label, "source")),
     )

@@ -7,7 +7,6 @@ import math
 import re
 from datetime import datetime
 from functools import cached_property, partial
-from typing import Self
 
 import polars as pl
 
@@ -15,8 +14,10 @@ from segfill.tables.columns import bulk
 from segfill.tables.columns.dates import parse_date
 from segfill.tables.columns.numbers import parse_number
 from segfill.tables.options import ColumnType, DecimalMark
-from segfill_models.columns.labels import PLACEHOLDERS, as_text
+from segfill_models.columns.labels import PLACEHOLDERS
+from segfill_models.columns.meaning import Meaning
 from segfill_models.columns.spelling import fold, respellings
+from segfill_models.columns.values import as_text
 from segfill_models.records import Record
 
 _EXCEL_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -53,6 +54,10 @@ class ColumnReading(Record):
     def is_quantity(self) -> bool:
         return self.type in _DTYPES
 
+    @property
+    def meaning(self) -> Meaning:
+        return "id" if self.is_id else self.type
+
     @cached_property
     def _blanks(self) -> frozenset[str]:
         blanks = BLANKS | set(map(fold, self.missing))
@@ -71,10 +76,6 @@ class ColumnReading(Record):
     @cached_property
     def _level_of(self) -> dict[str, str]:
         return {fold(level): level for level in self.levels}
-
-    def changed(self, **changes: object) -> Self:
-        """A copy with other settings. `model_copy` would carry the cached sets over."""
-        return self.model_validate(self.model_dump() | changes)
 
     def is_blank(self, cell: str) -> bool:
         return _is_among(cell, self._blanks)

@@ -9,7 +9,7 @@ import polars as pl
 
 from segfill.tables.formats.formula_guard import guarded
 from segfill.tables.formats.xlsx_writing import check_fits_a_sheet, write_spreadsheet
-from segfill_models.columns.labels import as_text
+from segfill_models.columns.values import as_text
 
 Format = Literal["csv", "xlsx", "parquet", "json"]
 

@@ -13,8 +13,8 @@ from segfill.tables.layout.body import find_table
 from segfill.tables.layout.grid import Grid
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
-from segfill_models.columns.labels import as_text
 from segfill_models.columns.spelling import fold
+from segfill_models.columns.values import as_text
 from segfill_models.threads import in_parallel
 
 _THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"

@@ -10,7 +10,7 @@ import polars as pl
 import xlsxwriter
 
 from segfill.tables.errors import TableError
-from segfill_models.columns.labels import as_text
+from segfill_models.columns.values import as_text
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _DIGITS = 1_048_576, 16_384, 32_767, 15
 _NUMERAL = r"^-?[0-9]+(?:\.[0-9]+)?$"

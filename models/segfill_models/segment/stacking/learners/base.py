@@ -1,4 +1,4 @@
-"""The interface of a source of evidence."""
+"""The interface of a base learner."""
 
 from typing import Any, ClassVar, Self
 
@@ -7,18 +7,18 @@ from segfill_models.records import Record
 from segfill_models.segment.stacking.features import Features
 
 
-class BaseSource(Record):
+class BaseLearner(Record):
     """One model for each fold, fitted without that fold's labels."""
 
     floor: ClassVar[float] = 0.003
-    """How much of the base rate to mix in, so that no source can veto a segment."""
+    """How much of the base rate to mix in, so that no learner can veto a segment."""
 
-    channels: list[str]
-    """Names of the opinions that it gives; each gets a weight in the pool."""
-    members: list[Any]
+    outputs: list[str]
+    """Names of the sets of probabilities that it gives; each gets a weight in the stack."""
+    fold_models: list[Any]
 
-    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
-        """Members by channels by rows by segments."""
+    def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
+        """Folds by outputs by rows by segments."""
         raise NotImplementedError
 
     def price(self, segments: int) -> float:
@@ -26,4 +26,4 @@ class BaseSource(Record):
         return 0.002
 
     def joined(self, other: Self) -> Self:
-        return type(self)(**{**dict(self), "members": self.members + other.members})
+        return self.changed(fold_models=self.fold_models + other.fold_models)

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from segfill_models.base import Floats, Integers
+from segfill_models.columns.encoding import Inputs
 from segfill_models.segment.stacking.features import Features
 
 T = TypeVar("T")
@@ -21,22 +22,30 @@ _VALIDATION_ROWS = 8000  # Over all the folds being fitted.
 class Training:
     """The labelled rows, in random order."""
 
+    inputs: Inputs
     rows: Features
-    names: list[str]
-    level_counts: list[int]
-    """The size of each category's vocabulary."""
     labels: Integers
     segments: int
+    units: Integers
+    """Rows with the same number are held out together."""
     fold: Integers
     """Each row's fold. Rows of no fold, which are never held out, have -1."""
     seed: int
+
+    @property
+    def names(self) -> list[str]:
+        return self.inputs.row_names
+
+    @cached_property
+    def folds(self) -> range:
+        return range(self.fold.max() + 1)
 
     @cached_property
     def base_rates(self) -> Floats:
         """Folds by segments, from the rows outside each fold."""
         counts = [
             np.bincount(self.labels[self.fold != fold], minlength=self.segments) + 0.5
-            for fold in range(self.fold.max() + 1)
+            for fold in self.folds
         ]
         return np.asarray(counts / np.sum(counts, axis=1, keepdims=True), np.float32)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from segfill_models.base import Floats
 from segfill_models.segment.stacking.features import Features
-from segfill_models.segment.stacking.learners.base import BaseSource
+from segfill_models.segment.stacking.learners.base import BaseLearner
 
 if TYPE_CHECKING:
     import lightgbm
@@ -23,22 +23,22 @@ def by_segment(predicted: object) -> Floats:
     return found if found.ndim == 2 else np.column_stack([1 - found, found])
 
 
-class Boosting(BaseSource):
+class Boosting(BaseLearner):
     kind: Literal["boosting"] = "boosting"
-    members: list[str]
+    fold_models: list[str]
     """In LightGBM's text format."""
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
         import lightgbm  # Slow to import, and many processes never need it.
 
-        return [lightgbm.Booster(model_str=text) for text in self.members]
+        return [lightgbm.Booster(model_str=text) for text in self.fold_models]
 
     def price(self, segments: int) -> float:
         """It grows, and later walks, a tree for each segment."""
         return super().price(segments) + 0.0002 * segments
 
-    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
+    def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
         inputs = np.ascontiguousarray(matrix(rows))
-        found = [self._boosters[m].predict(inputs, num_threads=1) for m in members]
+        found = [self._boosters[fold].predict(inputs, num_threads=1) for fold in folds]
         return np.array([[by_segment(each)] for each in found])

@@ -11,8 +11,8 @@ from segfill_models.segment.stacking.learners.training import Training, best_sta
 from segfill_models.threads import cores
 
 _ROUNDS_A_STAGE = 4
-_MOST_SEGMENTS = 50  # Beyond this it takes longer than all the other sources together.
-_MOST_TREES = 4000  # In one member.
+_MOST_SEGMENTS = 50  # Beyond this it takes longer than all the other learners together.
+_MOST_TREES = 4000  # In one fold's model.
 _MOST_WORK = 6e10  # Trees times rows times columns, in one member.
 _LARGE = 100_000  # Rows from which one model is worth several threads.
 
@@ -38,7 +38,7 @@ def _parameters(training: Training, folds: range) -> dict[str, Any]:
     }
 
 
-def learn(training: Training, folds: range) -> Boosting | None:
+def train(training: Training, folds: range) -> Boosting | None:
     rows, columns = len(training.labels), len(training.names)
     trees = min(_MOST_TREES, _MOST_WORK / (rows * (columns + 10)))
     stages = int(trees / training.segments / _ROUNDS_A_STAGE)
@@ -59,5 +59,5 @@ def learn(training: Training, folds: range) -> Boosting | None:
             yield booster.eval_valid()[0][2], (booster, booster.current_iteration())
 
     best = best_stage([run(fold) for fold in folds], most=stages, patience=1)
-    members = [booster.model_to_string(num_iteration=rounds) for booster, rounds in best]
-    return Boosting(channels=["boosting"], members=members)
+    models = [booster.model_to_string(num_iteration=rounds) for booster, rounds in best]
+    return Boosting(outputs=["boosting"], fold_models=models)

@@ -9,7 +9,7 @@ from segfill_models.base import Floats, Integers
 from segfill_models.records import Array, Record
 from segfill_models.segment.stacking.counts import Counts
 from segfill_models.segment.stacking.features import Features
-from segfill_models.segment.stacking.learners.base import BaseSource
+from segfill_models.segment.stacking.learners.base import BaseLearner
 
 GRID = 8192
 """Trees split on whole numbers up to this, which keeps them small and exact."""
@@ -81,22 +81,22 @@ class Grove(Record):
     trees: Trees
 
 
-class Forest(BaseSource):
+class Forest(BaseLearner):
     floor = 0.2  # A few trees give many segments no vote at all, which says little against them.
 
     kind: Literal["forest"] = "forest"
-    members: list[Grove]
+    fold_models: list[Grove]
 
     @cached_property
     def _all(self) -> Trees:
-        """Walking every member's trees at once spares one record most of NumPy's overhead."""
-        return Trees.stack([member.trees for member in self.members])
+        """Walking every fold's trees at once spares one record most of NumPy's overhead."""
+        return Trees.stack([grove.trees for grove in self.fold_models])
 
-    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
-        grid = np.concatenate([self.members[m].orderings.grid(rows) for m in members])
-        roots = self._all.roots.reshape(len(self.members), -1)[members]
-        shape = (len(members), roots.shape[1], len(rows))
-        which = np.broadcast_to(np.arange(len(grid)).reshape(len(members), 1, -1), shape)
+    def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
+        grid = np.concatenate([self.fold_models[fold].orderings.grid(rows) for fold in folds])
+        roots = self._all.roots.reshape(len(self.fold_models), -1)[folds]
+        shape = (len(folds), roots.shape[1], len(rows))
+        which = np.broadcast_to(np.arange(len(grid)).reshape(len(folds), 1, -1), shape)
         starts = np.broadcast_to(roots[:, :, None], shape)
         near = self._all.leaves(grid, which.ravel(), starts.ravel()).reshape(shape).swapaxes(1, 2)
         cells = np.stack([near, near + self._all.wider[near]], axis=1)

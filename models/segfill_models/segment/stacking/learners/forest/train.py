@@ -28,7 +28,8 @@ def _orderings(training: Training, fold: int) -> Orderings:
     """Levels ranked along the leading principal components of their mix of segments."""
     rows, rates = training.outside(fold), training.base_rates[fold]
     columns, places = [], []
-    for j, levels in enumerate(training.level_counts):
+    for j, category in enumerate(training.inputs.categories):
+        levels = len(category.levels)
         tally = Counts.tally(
             training.rows.encoded.codes[j, rows], training.labels[rows], levels + 1
         )
@@ -72,7 +73,7 @@ def _grow(grid: Floats, labels: Integers, seed: int) -> Trees:
     )
 
 
-def learn(training: Training, folds: range) -> Forest:
+def train(training: Training, folds: range) -> Forest:
     def grove(fold: int) -> Grove:
         orderings, outside = _orderings(training, fold), training.outside(fold)
         size = min(_MOST_ROWS, _MOST_CELLS // training.segments, len(outside))
@@ -86,4 +87,6 @@ def learn(training: Training, folds: range) -> Forest:
 
         return Grove(orderings=orderings, trees=Trees.stack(in_parallel(tree, range(_TREES))))
 
-    return Forest(channels=["forest_near", "forest_wide"], members=[grove(fold) for fold in folds])
+    return Forest(
+        outputs=["forest_near", "forest_wide"], fold_models=[grove(fold) for fold in folds]
+    )

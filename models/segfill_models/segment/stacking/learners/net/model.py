@@ -4,12 +4,12 @@ from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import softmax
 
 from segfill_models.base import Floats
 from segfill_models.records import Array, Record
-from segfill_models.segment.scorer import softmax
 from segfill_models.segment.stacking.features import Features
-from segfill_models.segment.stacking.learners.base import BaseSource
+from segfill_models.segment.stacking.learners.base import BaseLearner
 
 
 def logits(xp: ModuleType, weights: dict[str, Any], inputs: Any, kept: Any = (1, 1)) -> Any:
@@ -43,11 +43,12 @@ class Expansion(Record):
         return np.asarray(np.concatenate(parts, dtype=np.float32).T - self.means)
 
 
-class Net(BaseSource):
+class Net(BaseLearner):
     kind: Literal["net"] = "net"
     expansion: Expansion
-    members: list[dict[str, Array]]
+    fold_models: list[dict[str, Array]]
 
-    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
+    def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
         inputs = self.expansion(rows)
-        return softmax(np.array([[logits(np, self.members[m], inputs)] for m in members]))
+        found = [[logits(np, self.fold_models[fold], inputs)] for fold in folds]
+        return np.asarray(softmax(found, axis=-1))

@@ -6,12 +6,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.example_libraries.optimizers import adam
+from numpyro.optim import Adam
+from scipy.special import log_softmax
 
 from segfill_models.base import Floats, Integers
 from segfill_models.inference.padding import bucket, pad
 from segfill_models.inference.runtime import configure, jit
-from segfill_models.segment.scorer import chunks, log_sum_exp
+from segfill_models.segment.scorer import chunks
 from segfill_models.segment.stacking.learners.net.model import Expansion, Net, logits
 from segfill_models.segment.stacking.learners.training import Training, best_stage
 
@@ -27,7 +28,7 @@ _AVERAGING = 5  # The average leans on about the last fifth of the steps.
 _MOST_LEVELS = 600
 _MOST_RAMPS = 600
 _MOST_CELLS = 80_000_000
-_start, _update, _current = adam(0.005, b2=0.99, eps=3e-4)
+_ADAM = Adam(0.005, b2=0.99, eps=3e-4)
 
 
 def _expansion(training: Training) -> Expansion:
@@ -60,8 +61,7 @@ def _expansion(training: Training) -> Expansion:
 
 
 def _log_loss(found: Floats, labels: Integers) -> float:
-    chosen = labels[:, None] == np.arange(found.shape[1])
-    return float((log_sum_exp(np, found, 1).sum() - (found * chosen).sum()) / len(labels))
+    return float(-log_softmax(found, axis=1)[np.arange(len(labels)), labels].mean())
 
 
 @jit
@@ -75,9 +75,11 @@ def _run_steps(state: Any, inputs: Floats, labels: Integers, kept: Floats) -> An
 
     def step(state: Any, batch: Any) -> tuple[Any, None]:
         count, optimiser, average = state
-        optimiser = _update(count, jax.grad(loss)(_current(optimiser), *batch), optimiser)
+        optimiser = _ADAM.update(jax.grad(loss)(_ADAM.get_params(optimiser), *batch), optimiser)
         rate = _AVERAGING / (count + 1 + _AVERAGING)
-        average = jax.tree.map(lambda a, w: a + rate * (w - a), average, _current(optimiser))
+        average = jax.tree.map(
+            lambda a, w: a + rate * (w - a), average, _ADAM.get_params(optimiser)
+        )
         return (count + 1, optimiser, average), None
 
     return jax.lax.scan(step, state, (inputs, labels, kept))[0]
@@ -115,7 +117,7 @@ def _batches(rows: Integers, rng: np.random.Generator) -> Iterator[Integers]:
         yield from order[: len(order) // size * size].reshape(-1, _STEPS, _BATCH)
 
 
-def learn(training: Training, folds: range) -> Net:
+def train(training: Training, folds: range) -> Net:
     expansion = _expansion(training)
     size = len(expansion.means)
     width = bucket(size, 32)
@@ -133,7 +135,7 @@ def learn(training: Training, folds: range) -> Net:
         held = training.validation(fold, folds)
         held_inputs = expansion(training.rows[held])
         weights = _initial(inputs, training.base_rates[fold], rng)
-        state = jax.device_put((np.float32(0), _start(weights), weights))
+        state = jax.device_put((np.float32(0), _ADAM.init(weights), weights))
         batches = _batches(outside[outside < len(rows)], rng)
         while True:
             for _, batch in zip(range(calls), batches, strict=False):
@@ -141,5 +143,5 @@ def learn(training: Training, folds: range) -> Net:
             average = _trimmed(jax.device_get(state[2]), size, training.segments)
             yield _log_loss(logits(np, average, held_inputs), labels[held]), average
 
-    members = best_stage([run(fold) for fold in folds], most=40, patience=2)
-    return Net(channels=["net"], expansion=expansion, members=members)
+    models = best_stage([run(fold) for fold in folds], most=40, patience=2)
+    return Net(outputs=["net"], expansion=expansion, fold_models=models)

@@ -1,4 +1,4 @@
-"""The latent-segment regression as a source: the one that learns from unlabelled rows too."""
+"""The latent-segment regression as a learner: the one that learns from unlabelled rows too."""
 
 from typing import Literal
 
@@ -7,14 +7,16 @@ import numpy as np
 from segfill_models.base import Floats
 from segfill_models.segment.regression.forward import RegressionScorer
 from segfill_models.segment.stacking.features import Features
-from segfill_models.segment.stacking.learners.base import BaseSource
+from segfill_models.segment.stacking.learners.base import BaseLearner
 
 
-class Outcome(BaseSource):
+class Outcome(BaseLearner):
     floor = 1e-4
 
     kind: Literal["outcome"] = "outcome"
-    members: list[RegressionScorer]
+    fold_models: list[RegressionScorer]
 
-    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
-        return np.array([[self.members[m].bind(rows.encoded)(None)] for m in members], np.float32)
+    def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
+        return np.array(
+            [[self.fold_models[fold].score(rows.encoded, [None])[0]] for fold in folds], np.float32
+        )

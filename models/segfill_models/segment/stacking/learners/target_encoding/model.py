@@ -1,4 +1,4 @@
-"""The labels seen with each exact value of a column that has too many for the other sources."""
+"""The labels seen with each exact value of a column that has too many for the other learners."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from segfill_models.base import Floats, Integers
 from segfill_models.records import Array, Record
 from segfill_models.segment.stacking.counts import Counts, with_prior
 from segfill_models.segment.stacking.features import Features
-from segfill_models.segment.stacking.learners.base import BaseSource
+from segfill_models.segment.stacking.learners.base import BaseLearner
 
 
 def values_of(rows: Features, column: int) -> Floats:
@@ -35,9 +35,11 @@ class Tally(Record):
         return with_prior(counts, self.base_rates, self.strength)
 
 
-class Tallies(BaseSource):
-    kind: Literal["tallies"] = "tallies"
-    members: list[list[Tally]]
+class TargetEncoding(BaseLearner):
+    kind: Literal["target_encoding"] = "target_encoding"
+    fold_models: list[list[Tally]]
 
-    def probabilities(self, rows: Features, members: range, segments: int) -> Floats:
-        return np.array([[tally.probabilities(rows) for tally in self.members[m]] for m in members])
+    def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
+        return np.array(
+            [[tally.probabilities(rows) for tally in self.fold_models[fold]] for fold in folds]
+        )

@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from segfill_models.segment.stacking.counts import Counts, best_strength, company
-from segfill_models.segment.stacking.learners.target_encoding.model import Tallies, Tally, values_of
+from segfill_models.segment.stacking.counts import Counts, best_strength, leave_one_out_counts
+from segfill_models.segment.stacking.learners.target_encoding.model import (
+    Tally,
+    TargetEncoding,
+    values_of,
+)
 from segfill_models.segment.stacking.learners.training import Training
 
 _FEWEST_VALUES = 100
@@ -20,13 +24,13 @@ def _promising(training: Training) -> list[tuple[int, float]]:
     for column in range(len(training.names)):
         values, cells = np.unique(values_of(rows, column), return_inverse=True)
         if _FEWEST_VALUES <= len(values) < 0.9 * len(labels):
-            strength, loss = best_strength(*company(cells, labels), prior)
+            strength, loss = best_strength(*leave_one_out_counts(cells, labels), prior)
             if loss < -np.log(prior).mean() * (1 - _LEAST_SKILL):
                 found.append((loss, column, strength))
     return [(column, strength) for _, column, strength in sorted(found)[:_MOST_COLUMNS]]
 
 
-def learn(training: Training, folds: range) -> Tallies | None:
+def train(training: Training, folds: range) -> TargetEncoding | None:
     def tally(fold: int, column: int, strength: float) -> Tally:
         rows = training.outside(fold)
         values, cells = np.unique(values_of(training.rows, column)[rows], return_inverse=True)
@@ -40,7 +44,7 @@ def learn(training: Training, folds: range) -> Tallies | None:
 
     if not (columns := _promising(training)):
         return None
-    return Tallies(
-        channels=[f"tally:{training.names[column]}" for column, _ in columns],
-        members=[[tally(fold, *chosen) for chosen in columns] for fold in folds],
+    return TargetEncoding(
+        outputs=[f"tally:{training.names[column]}" for column, _ in columns],
+        fold_models=[[tally(fold, *chosen) for chosen in columns] for fold in folds],
     )

@@ -131,4 +131,4 @@ def test_a_complete_table_can_fill_new_records():
 )
 def test_refusals_name_their_cause(counts, mechanism, message):
     with pytest.raises(SpecError, match=message):
-        segfill_models.check(as_frame(counts), SPEC | {"count": "n", "mechanism": mechanism})
+        segfill_models.fit(as_frame(counts), SPEC | {"count": "n", "mechanism": mechanism})

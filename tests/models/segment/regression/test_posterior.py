@@ -129,7 +129,7 @@ def test_recovers_labels_that_are_missing_because_of_the_outcome():
     assert abs(found["effect[Health]"].estimate - EFFECTS[2]) < 4 * found["effect[Health]"].sd
     true_share = (frame["truth"] == "Health").mean()
     assert found["share[Health]"].estimate == pytest.approx(true_share, abs=0.002)
-    assert model.missingness(frame).outside_range == len(blanks(frame))
+    assert model.on(frame).missingness().outside_range == len(blanks(frame))
     assert not any(point.precision_lower > 0.5 for point in model.evaluation.trade_off[:1])
 
 

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from tests.models.support import POOL, REGRESSION, blanks, labelled, parameters, shifted
+from tests.models.support import REGRESSION, STACK, blanks, labelled, parameters, shifted
 from tests.support.coverage import SIGNALS, SPECS, coverage, simulate
 
 from segfill_models import SpecError, fit, load, save
@@ -28,7 +28,7 @@ def test_by_segment_recovers_shares_and_rates_that_the_default_misses(kind):
     frame, truth = simulate(5000, 1.5, "by_segment", seed=0)
     spec = {"kind": kind, "segment": "segment", "missingness": "by_segment"} | SPECS[kind]
     model = fit(frame, spec)
-    found, report = parameters(model), load(save(model)).missingness(frame)
+    found, report = parameters(model), load(save(model)).on(frame).missingness()
     for k, shares in enumerate(report.shares):
         share, rate = found[f"share[{shares.segment}]"], found[f"missing_rate[{shares.segment}]"]
         assert abs(share.estimate - np.mean(truth == k)) < 3 * share.sd < 0.04
@@ -47,7 +47,7 @@ def test_blanks_on_lost_deals_are_at_random_and_the_default_recovers_them():
     won = rng.random(4000) < np.array([0.15, 0.5, 0.85])[z]
     columns = {"won": won, "noise": rng.normal(size=4000)}
     frame = labelled(columns, z, rng.random(4000) < np.where(won, 0.05, 0.7))
-    report = fit(frame, POOL).missingness(frame)
+    report = fit(frame, STACK).on(frame).missingness()
     energy = report.shares[0]
     assert energy.labelled_only < np.mean(z == 0) - 0.08
     assert energy.at_random.lower < np.mean(z == 0) < energy.at_random.upper
@@ -57,7 +57,7 @@ def test_blanks_on_lost_deals_are_at_random_and_the_default_recovers_them():
 
 def test_scattered_blanks_are_not_called_predictable():
     frame = shifted(3000)
-    report = fit(frame, REGRESSION | {"covariates": ["x"]}).missingness(frame)
+    report = fit(frame, REGRESSION | {"covariates": ["x"]}).on(frame).missingness()
     assert not report.predictable
     assert "hardly changes" in report.verdict
 
@@ -80,7 +80,7 @@ def test_totals_reconcile_with_the_source_in_every_period(deals):
     frame, model = deals
     where = ["stage=won", "Closed>=2026-04-01"]
     query = TotalsQuery(column="amount", where=where, by="Closed", period="quarter")
-    totals = model.totals(frame, query)
+    totals = model.on(frame).totals(query)
     kept = frame.filter(pl.col("Stage") == "Won", pl.col("Closed") >= date(2026, 4, 1))
     assert (totals.source.count, totals.blank_amounts) == (len(kept), kept["Amount"].null_count())
     assert [item.by for item in totals.items[::3]] == ["2026-Q2", "2026-Q3", "2026-Q4"]
@@ -99,7 +99,7 @@ def test_one_huge_unlabelled_deal_is_named_and_widens_the_totals(deals):
     imputed = model.impute(frame)
     row = int(imputed.rows[imputed.confidence.argmin()])
     frame = frame.with_columns(frame["Amount"].clone().scatter(row, 1e9))
-    totals = model.totals(frame, TotalsQuery(column="Amount"))
+    totals = model.on(frame).totals(TotalsQuery(column="Amount"))
     assert totals.largest_imputed[0].row == row
     assert all(
         i.at_random.total.sum.upper - i.at_random.total.sum.lower > 9e8 for i in totals.items
@@ -109,7 +109,7 @@ def test_one_huge_unlabelled_deal_is_named_and_widens_the_totals(deals):
 def test_totals_apply_to_a_later_table_with_a_new_segment(deals):
     frame, model = deals
     later = pl.concat([frame.head(5).with_columns(segment=pl.lit("Space")), frame.reverse()])
-    before, after = (model.totals(table, TotalsQuery()).items for table in (frame, later))
+    before, after = (model.on(table).totals(TotalsQuery()).items for table in (frame, later))
     assert (after[3].segment, after[3].at_random.total.count.estimate) == ("Space", 5)
     for old, new in zip(before, after, strict=False):
         assert new.at_random.total.count.estimate == pytest.approx(
@@ -129,7 +129,7 @@ def test_totals_apply_to_a_later_table_with_a_new_segment(deals):
 )
 def test_a_bad_query_says_why(deals, query, message):
     with pytest.raises(SpecError, match=message):
-        deals[1].totals(deals[0], TotalsQuery(**query))
+        deals[1].on(deals[0]).totals(TotalsQuery(**query))
 
 
 def test_rows_of_one_account_move_together():
@@ -137,7 +137,7 @@ def test_rows_of_one_account_move_together():
     account = np.repeat(np.arange(200), 9)
     z, missing = rng.integers(2, size=200)[account], (account < 60)
     frame = labelled({"noise": rng.normal(size=1800), "account": account.astype(str)}, z, missing)
-    model = fit(frame, POOL)
+    model = fit(frame, STACK)
     # Sixty coin tosses of nine rows each, with a chance learnt from 140 more.
     expected = 9 * np.sqrt(60 * 0.25 * (1 + 60 / 140)) / 1800
     assert parameters(model)["share[Energy]"].sd == pytest.approx(expected, rel=0.25)
@@ -161,8 +161,8 @@ def test_rows_edited_since_the_fit_do_not_pass_for_held_out(id_column):
     frame, truth = simulate(1000, 0.6, "by_segment", seed=1)
     frame = frame.with_row_index("deal")
     model = fit(frame, {"kind": "segment", "segment": "segment", "id_column": id_column})
-    before = model.missingness(frame).shares
-    after = model.missingness(frame.with_columns(pl.col("age") + 1e-3)).shares
+    before = model.on(frame).missingness().shares
+    after = model.on(frame.with_columns(pl.col("age") + 1e-3)).missingness().shares
     for k, (old, new) in enumerate(zip(before, after, strict=True)):
         old_width, new_width = (s.by_segment.upper - s.by_segment.lower for s in (old, new))
         assert new_width > 0.8 * old_width
@@ -174,6 +174,6 @@ def test_imputed_means_lie_among_the_amounts_of_the_blanks(deals):
     days = blanks(frame).group_by(pl.col("Closed").dt.strftime("%G-W%V"))
     spans = days.agg(low=pl.min("Amount"), high=pl.max("Amount")).rows_by_key("Closed", unique=True)
     query = TotalsQuery(column="Amount", by="Closed", period="week")
-    for item in model.totals(frame, query).items:
+    for item in model.on(frame).totals(query).items:
         if mean := item.at_random.imputed.mean:
             assert spans[item.by][0] <= mean.lower <= mean.upper <= spans[item.by][1]

@@ -5,15 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
-from tests.models.support import POOL, REGRESSION, labelled, shifted
+from tests.models.support import REGRESSION, STACK, labelled, shifted
 
 from segfill_models import SpecError, fit
+from segfill_models.base import FillOptions
 from segfill_models.columns.labels import LabelRule
 from segfill_models.inference.importance import pareto_k
 from segfill_models.segment.estimation.propensity import area_under_curve
 from segfill_models.segment.evaluation.scores import sampled_f1, score
 from segfill_models.segment.evaluation.trade_off import wilson_lower
-from segfill_models.segment.schemas import FillOptions
 
 
 def guesses(seed, rows, segments):
@@ -90,7 +90,7 @@ def test_the_promised_precision_holds_for_blanks_unlike_the_labelled_rows():
     by_api, z = rng.random(rows) < 0.35, rng.integers(3, size=rows)
     columns = {"size": rng.normal(z * np.where(by_api, 0.8, 4), 1), "by_api": by_api}
     frame = labelled(columns, z, rng.random(rows) < np.where(by_api, 0.8, 0.06))
-    model = fit(frame, POOL)
+    model = fit(frame, STACK)
     everything, actual = model.evaluation.trade_off[0], model.evaluation.truth.accuracy
     assert model.evaluation.held_out.accuracy > actual + 0.2
     assert everything.precision_lower < actual

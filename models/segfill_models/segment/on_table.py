@@ -1,0 +1,103 @@
+"""What a segment fit says about one table: its filled labels, totals and missingness."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from segfill_models.base import Filling, FillOptions, Integers, ModelOnTable
+from segfill_models.columns.labels import MISSING
+from segfill_models.columns.provenance import added_name, source_column
+from segfill_models.errors import SpecError
+from segfill_models.segment.estimation.missingness import describe_missingness
+from segfill_models.segment.estimation.scored_table import ScoredTable, group_numbers
+from segfill_models.segment.estimation.tilt import tilted
+from segfill_models.segment.estimation.totals import add_up
+from segfill_models.segment.evaluation.changes import Changes, changes_between
+from segfill_models.segment.predictions import Predictions
+from segfill_models.segment.sampling import draw_labels
+from segfill_models.segment.schemas import MissingnessReport, Totals, TotalsQuery
+
+if TYPE_CHECKING:
+    from segfill_models.segment.model import SegmentModel
+
+
+@dataclass(frozen=True)
+class SegmentsOnTable(ModelOnTable):
+    model: "SegmentModel"
+    _imputed: Predictions
+
+    @property
+    def imputed(self) -> Predictions:
+        return self._imputed
+
+    @cached_property
+    def scored(self) -> ScoredTable:
+        model, scorer, found = self.model, self.model.scorer, self.imputed.probabilities
+        labels = model.spec.label_rule.recode(self.frame, model.summary.segments)
+        encoded = scorer.inputs.encode(self.frame)
+        keys, ids = encoded.keys(labels.codes, model.spec.seed), model.spec.ids(self.frame)
+        held, held_probabilities = model.held_out.find(scorer, encoded, keys, ids, labels.codes)
+        return ScoredTable(
+            scorer=scorer,
+            encoded=encoded,
+            keys=keys,
+            labels=labels,
+            groups=group_numbers(scorer.inputs.group, self.frame, keys),
+            unlabelled=self.imputed.rows,
+            probabilities=found if model.odds is None else tilted(found, 1 / model.odds[0]),
+            held=held,
+            held_probabilities=held_probabilities,
+            seed=model.spec.seed,
+        )
+
+    def _drawn(self, draw: int) -> Integers:
+        """Labels drawn under one draw of the parameters, as multiple imputation requires."""
+        scorer, odds, gaps = self.model.scorer, self.model.odds, self.frame[self.imputed.rows]
+        encoded = scorer.inputs.encode(gaps)
+        found = scorer.probabilities(encoded, draw)
+        if odds is not None:
+            found = tilted(found, odds[1 + draw % (len(odds) - 1)])
+        alone = np.full(len(gaps), MISSING)
+        groups = group_numbers(scorer.inputs.group, gaps, encoded.keys(alone))
+        rng = np.random.default_rng([self.model.spec.seed, draw])
+        units = alone if groups is None else groups
+        return draw_labels(found, units, scorer.cohesion(encoded), 1, rng)[:, 0]
+
+    def fill(self, options: FillOptions | None = None) -> Filling:
+        options, imputed, column = options or FillOptions(), self.imputed, self.model.spec.segment
+        chosen, threshold = imputed.best, self.model.threshold(options)
+        if options.draw is not None:
+            if threshold > 0:
+                raise SpecError(
+                    "A draw fills every gap, so it cannot have a minimum confidence or precision.",
+                    "draw",
+                )
+            chosen = self._drawn(options.draw)
+        confidence = imputed.probabilities[np.arange(len(chosen)), chosen].astype(float)
+        sure = confidence >= threshold
+        confidences, guesses = np.full(len(self.frame), np.nan), np.full(len(self.frame), MISSING)
+        confidences[imputed.rows[sure]] = np.clip(confidence[sure].round(4), 1e-4, 1 - 1e-4)
+        guesses[imputed.rows] = chosen
+        names = pl.Series(added_name(column, "suggested"), [*imputed.segments, None])
+        added = [
+            pl.Series(added_name(column, "confidence"), confidences, nan_to_null=True),
+            source_column(column, guesses == MISSING, ~np.isnan(confidences)),
+            names.gather(guesses),
+        ]
+        labels = names.gather(np.where(sure, chosen, MISSING))
+        return Filling(pl.DataFrame(added), {column: (imputed.rows, labels)})
+
+    def totals(self, query: TotalsQuery) -> Totals:
+        return add_up(self.frame, query, self.scored, self.imputed, self.model.spec.missingness)
+
+    def missingness(self) -> MissingnessReport:
+        return describe_missingness(self.scored, self.model.spec.missingness)
+
+    def changes_since(self, before: ModelOnTable, written_back: pl.Series) -> Changes | None:
+        same_column = before.model.spec.label_column == self.model.spec.segment
+        if not (isinstance(before, SegmentsOnTable) and same_column):
+            return None
+        return changes_between(before, self, written_back)
