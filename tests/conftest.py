@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.postgres import cluster, find_programs
+from tests.support.processes import log_lines
 from tests.support.server import serve
 
 SHARED_SETTINGS = {
@@ -35,16 +36,20 @@ def postgres(postgres_programs):
         yield started
 
 
+def shared_server(**storage):
+    with serve(**storage, **SHARED_SETTINGS) as started:
+        yield started
+        assert [line for line in log_lines(started) if line["logger"] == "py.warnings"] == []
+
+
 @pytest.fixture(scope="session")
 def sqlite_server():
-    with serve(**SHARED_SETTINGS) as started:
-        yield started
+    yield from shared_server()
 
 
 @pytest.fixture(scope="session")
 def postgres_server(postgres):
-    with serve(database_url=postgres.new_database(), **SHARED_SETTINGS) as started:
-        yield started
+    yield from shared_server(database_url=postgres.new_database())
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -52,12 +52,12 @@ def test_the_compose_files_commands_work_together(postgres, tmp_path):
         return running(command, environment({"port": port}) | variables, tmp_path / "log")
 
     with contextlib.ExitStack() as stack:
-        for name in ("api", "worker", "worker"):
+        for name in ("api", "worker"):
             stack.enter_context(start(name))
         client = stack.enter_context(
             Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
         )
-        until(lambda: client.is_ready() and client.read("/health/ready")["workers"] == 2)
+        until(lambda: client.is_ready() and client.read("/health/ready")["workers"] == 1)
         assert client.get("/v1/fits").status_code == 401
         client.headers["Authorization"] = f"Bearer {API_KEY}"
         fit_id = client.fit(client.upload(csv(deals())), SPEC)

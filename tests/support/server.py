@@ -39,6 +39,7 @@ def until(condition: Callable[[], T | None], seconds: float = 120) -> T:
 def environment(settings: Mapping[str, object]) -> dict[str, str]:
     """This process's environment with these `SEGFILL_*` variables, and no others."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("SEGFILL_")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process would compile segfill anew.
     return inherited | {f"SEGFILL_{name.upper()}": str(value) for name, value in settings.items()}
 
 

@@ -31,6 +31,8 @@ class FitRunner:
 
     def run(self, fit_id: str, still_ours: Callable[[], bool]) -> None:
         """Returns once the fit is finished or deleted, or its job has gone to another worker."""
+        if not self._compute.is_alive():
+            self._replace_compute()
         cause = "its worker was lost"
         while attempt := outlasting_outages(lambda: attempts.begin(self._database, fit_id)):
             if attempt.number > self._settings.fit_attempts:
@@ -66,8 +68,6 @@ class FitRunner:
 
     def _supervise(self, attempt: Attempt) -> bool:
         """Whether the compute process got to the end. If not, it has to be stopped."""
-        if not self._compute.is_alive():
-            self._replace_compute()
         pipe, deadline = self._compute.pipe, time.monotonic() + self._settings.fit_seconds
         pipe.send((self._settings, attempt))
         while True:

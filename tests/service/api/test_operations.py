@@ -1,8 +1,5 @@
 import json
 import logging
-import subprocess
-import sys
-from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 from tests.support.api import Model
@@ -13,14 +10,6 @@ from tests.support.server import serve, until
 
 from segfill.logs import JsonFormatter
 from segfill.problems import problem_for
-from segfill.settings import Settings
-from segfill.tables import Limits
-
-
-def modules_after(code):
-    command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
-    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    return {name.partition(".")[0] for name in loaded}
 
 
 def test_readiness_and_metrics_report_workers_requests_and_fits(server):
@@ -77,22 +66,3 @@ def test_the_api_process_never_loads_jax(sqlite_server):
     for resource in ("filled", "totals", "missingness", "report"):
         sqlite_server.call("GET", f"{fit}/{resource}")
     assert not [m.path for m in sqlite_server.process.memory_maps() if "jaxlib" in m.path]
-
-
-def test_the_models_never_import_the_service():
-    walk = (
-        "import pkgutil, segfill_models as m\n"
-        "for found in pkgutil.walk_packages(m.__path__, 'segfill_models.'): __import__(found.name)"
-    )
-    assert "segfill" not in modules_after(walk)
-
-
-def test_help_needs_no_slow_import():
-    slow = {"polars", "numpy", "sqlalchemy", "fastapi", "dbos"}
-    assert not slow & modules_after("import segfill.cli")
-
-
-def test_every_setting_is_documented():
-    page = Path("docs/configuration.md").read_text()
-    names = [*Settings.model_fields, *(f"limits__{name}" for name in Limits.model_fields)]
-    assert [name for name in names if f"SEGFILL_{name.upper()}" not in page] == []

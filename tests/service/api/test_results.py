@@ -46,6 +46,15 @@ def test_pages_and_files_agree_across_chunks(server):
     assert np.array_equal(file[:, 4:], np.float32([item["probabilities"] for item in items]))
 
 
+def test_the_top_of_a_long_batch_is_that_of_its_probabilities(sqlite_server, fit):
+    def scored(**query):
+        request = {"content": csv(deals(90_000)), "params": {"format": "parquet", **query}}
+        return pl.read_parquet(sqlite_server.call("POST", f"{fit}/predictions", **request).content)
+
+    middle = np.median(scored()[:, 4:], axis=1)
+    assert np.array_equal(scored(top=2)["confidence_2"], middle)
+
+
 def test_top_gives_the_most_probable_segments_in_order(sqlite_server, fit):
     full = sqlite_server.read(f"{fit}/probabilities")
     short = sqlite_server.read(f"{fit}/probabilities", top=2)["items"]

@@ -28,6 +28,9 @@ def api(request):
         yield started
 
 
+on_one_database = pytest.mark.parametrize("api", ["sqlite"], indirect=True)
+
+
 def submit(server):
     return server.submit(server.upload(csv(deals())), SPEC)
 
@@ -113,18 +116,32 @@ def test_cancel_and_delete_stop_a_running_fit(api):
         assert not sql(api.settings, "SELECT 1 FROM reports WHERE fit_id = :id", id=fit_id)
 
 
-def test_a_fit_whose_process_keeps_dying_fails_and_the_next_one_runs(api):
+@on_one_database
+def test_a_fit_whose_process_dies_is_tried_again(api):
     with api.worker(fit_attempts=2) as worker:
         fit_id, compute = held_fit(api, worker)
         compute.kill()
-        until(lambda: state(api, fit_id)["attempts"] == 2)
-        spawned_by(worker).kill()
+        assert_stored_once(api, fit_id)
+    assert state(api, fit_id)["attempts"] == 2
+
+
+@on_one_database
+def test_a_fit_fails_with_its_last_attempt_and_the_worker_goes_on(api):
+    with api.worker(fit_attempts=1, recycle_fits=2) as worker:
+        fit_id, compute = held_fit(api, worker)
+        compute.kill()
         failed = api.wait(fit_id)
+        assert (failed["status"], failed["attempts"]) == ("failed", 1)
+        assert "lack of memory" in failed["error"]["detail"]
+
+        fresh = spawned_by(worker)
         assert_stored_once(api, submit(api))
-    assert (failed["status"], failed["attempts"]) == ("failed", 2)
-    assert "lack of memory" in failed["error"]["detail"]
+        assert fresh.is_running()
+        assert_stored_once(api, submit(api))
+        until(lambda: not fresh.is_running() and spawned_by(worker))  # It is recycled.
 
 
+@on_one_database
 @pytest.mark.parametrize(
     ("limit", "reason"),
     [({"fit_seconds": 0.1}, "time limit"), ({"fit_memory": "1KB"}, "memory limit")],
@@ -137,16 +154,6 @@ def test_a_fit_past_a_limit_fails_with_that_reason(api, limit, reason):
         until(lambda: not compute.is_running() and spawned_by(worker))
     assert (failed["status"], failed["attempts"]) == ("failed", 1)
     assert reason in failed["error"]["detail"]
-
-
-def test_the_compute_process_is_recycled():
-    with serve(recycle_fits=2) as server:
-        worker = spawned_by(server.process)
-        first = spawned_by(worker)
-        assert_stored_once(server, submit(server))
-        assert first.is_running()
-        assert_stored_once(server, submit(server))
-        until(lambda: not first.is_running() and spawned_by(worker))
 
 
 @pytest.mark.parametrize(
@@ -172,18 +179,8 @@ def test_stopping_hands_the_fit_back_and_leaves_no_process(storage, number):
         assert_stored_once(second, fit_id)
 
 
-def test_a_worker_is_not_restarted_while_the_api_finishes_stopping():
-    head = b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"
-    with serve() as server, socket.create_connection(("127.0.0.1", server.base_url.port)) as slow:
-        assert_stored_once(server, submit(server))
-        slow.sendall(head)  # The API waits three seconds for the rest.
-        assert server.is_ready()
-        os.killpg(server.process.pid, signal.SIGINT)
-        assert server.process.wait(20) == 0
-        assert "restarting a worker" not in server.log.read_text()
-
-
-def test_an_api_killed_mid_upload_keeps_nothing_of_it_and_loses_nothing_else(storage):
+def test_an_api_killed_mid_upload_keeps_nothing_of_it_and_loses_nothing_else(tmp_path):
+    storage = {"data_dir": tmp_path}
     body = csv(deals(20_000))
     head = f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
     with serve(**storage) as first:

@@ -1,0 +1,38 @@
+"""Compiling takes longer than most fits, so tables of about one size must share their code."""
+
+import jax
+import polars as pl
+import pytest
+from tests.support.deals import SPEC, deals
+
+from segfill_models import fit
+
+SPECS = [
+    SPEC,
+    {"kind": "segment", "segment": "Segment", "exclude": ["Truth", "Id"]},
+    {"kind": "lifetime", "time": "Amount", "event": "Won", "covariates": ["Region"]},
+]
+
+
+@pytest.fixture
+def compiled():
+    """The name of each function that JAX prepares for a new shape, cached on disk or not."""
+    names = []
+
+    def listen(event, _seconds, fun_name=None):
+        if event.endswith("jaxpr_to_mlir_module_duration"):
+            names.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    jax.jit(lambda x: x + 1)(0)
+    assert names.pop(), "JAX has renamed the event"
+    yield names
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec["kind"])
+def test_a_second_table_of_about_the_same_size_compiles_nothing(spec, compiled):
+    for seed, rows in enumerate([600, 620]):
+        compiled.clear()
+        fit(deals(rows, seed).with_columns(Won=pl.col("Seats") > 5), spec)
+    assert compiled == []
