@@ -11,7 +11,7 @@ from tests.support.deals import SPEC, csv, deals
 
 import segfill_models
 from segfill.api.app import create_app
-from segfill.jobs import execution as fitting
+from segfill.jobs import execution
 from segfill.services.access import Keyring
 from segfill.services.context import Context
 from segfill.services.data import datasets
@@ -52,8 +52,8 @@ def test_a_request_that_panics_gets_a_problem_document(context, monkeypatch):
 
 def test_a_fit_that_panics_fails_and_its_process_goes_on(context, dataset_id, monkeypatch):
     fit_id = fits.submit(context, dataset_id, segfill_models.parse_spec(SPEC), None).id
-    monkeypatch.setattr(segfill_models, "fit", panic)
-    fitting._carry_out(context, attempts.begin(context.database, fit_id), print)
+    monkeypatch.setattr(segfill_models, "fit_table", panic)
+    execution.carry_out(context, attempts.begin(context.database, fit_id), print)
     with context.database.read() as session:
         fit = stored_fits.get(session, fit_id)
     assert (fit.status, fit.error["status"]) == ("failed", 500)

@@ -1,5 +1,6 @@
 """The process that fits. It stays warm between fits, and is killed to stop one."""
 
+import contextlib
 import os
 import signal
 from multiprocessing.connection import Connection
@@ -18,9 +19,22 @@ def _main(pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     when_orphaned(lambda: os._exit(0))
 
-    from segfill.jobs.execution import serve
+    # Imported here, so that the worker can start this process before it pays for its own imports.
+    import segfill_models
+    from segfill import logs
+    from segfill.jobs.execution import carry_out
+    from segfill.services.context import Context
 
-    serve(pipe)
+    logs.configure("warning")
+    segfill_models.warm_up()
+    with contextlib.suppress(EOFError, ConnectionError):  # The worker has gone.
+        context = None
+        while True:
+            settings, attempt = pipe.recv()
+            context = context or Context(settings)
+            with logs.tagged(fit_id=attempt.fit_id):
+                carry_out(context, attempt, lambda done, stage: pipe.send((float(done), stage)))
+            pipe.send(DONE)
 
 
 class ComputeProcess:

@@ -2,12 +2,9 @@
 
 import contextlib
 import functools
-from multiprocessing.connection import Connection
 
 import segfill_models
-from segfill import logs
 from segfill.errors import NotFoundError
-from segfill.jobs.compute import DONE
 from segfill.panics import panics_as_errors
 from segfill.problems import problem_for
 from segfill.services.context import Context
@@ -54,7 +51,7 @@ def _fit(context: Context, attempt: Attempt, progress: Progress) -> tuple[Packed
     return PackedResult.of(fitted.model, documents, fitted.imputed), Quality.of(fitted.model)
 
 
-def _carry_out(context: Context, attempt: Attempt, progress: Progress) -> None:
+def carry_out(context: Context, attempt: Attempt, progress: Progress) -> None:
     database = context.database
     try:
         with panics_as_errors():
@@ -64,17 +61,3 @@ def _carry_out(context: Context, attempt: Attempt, progress: Progress) -> None:
         )
     except Exception as error:
         outlasting_outages(functools.partial(attempts.fail, database, attempt, problem_for(error)))
-
-
-def serve(pipe: Connection) -> None:
-    """Carries out one attempt after another, until the worker goes away."""
-    logs.configure("warning")
-    segfill_models.warm_up()
-    with contextlib.suppress(EOFError, ConnectionError):
-        context = None
-        while True:
-            settings, attempt = pipe.recv()
-            context = context or Context(settings)
-            with logs.tagged(fit_id=attempt.fit_id):
-                _carry_out(context, attempt, lambda done, stage: pipe.send((float(done), stage)))
-            pipe.send(DONE)

@@ -54,8 +54,8 @@ def test_a_report_is_self_contained_text_that_fits_a_phone(name, fitted, page):
 
 
 def test_a_segment_report_opens_with_the_verdict_and_names_every_label(fitted, page):
-    model, frame = fitted["regression"]
-    page.set_content(render_report(model.on(frame)))
+    model = fitted["regression"].model
+    page.set_content(render_report(fitted["regression"]))
     assert page.inner_text(".verdict") == model.evaluation.verdict
     assert page.locator("svg").count() == 6
     assert set(page.locator(".led .label").all_inner_texts()) == {"Macro average", *LABELS}
