@@ -11,7 +11,7 @@ from typing import Literal, Self
 
 import polars as pl
 
-from segfill_models.columns.values import as_text, is_date, is_number
+from segfill_models.columns.values import as_text, count_distinct, is_date, is_number
 
 Meaning = Literal["number", "date", "category", "id", "text"]
 """An id or code is no quantity even if it is digits, and its letter case matters."""
@@ -68,7 +68,7 @@ def are_ids(name: str, spellings: Sequence[str]) -> bool:
 def are_mostly_distinct(words: pl.Series) -> bool:
     """Whether a column is text, not a category."""
     filled = words.count()
-    return words.drop_nulls().n_unique() > max(filled / 2, min(filled - 1, 20), 5)
+    return count_distinct(words) > max(filled / 2, min(filled - 1, 20), 5)
 
 
 def meaning_of(values: pl.Series) -> Meaning:

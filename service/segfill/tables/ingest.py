@@ -5,14 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from segfill.tables.column import Column
 from segfill.tables.columns.conventions import Conventions
-from segfill.tables.columns.numbers import parse_amount
-from segfill.tables.columns.reading import ColumnReading, Reading, lost_spellings
-from segfill.tables.errors import TableError, quoted
-from segfill.tables.formats.detection import read_cells
-from segfill.tables.formats.raw import RawTable
-from segfill.tables.guessing import (
+from segfill.tables.columns.guessing import (
     STRAY_SHARE,
     ReadColumn,
     describe_strays,
@@ -20,6 +14,11 @@ from segfill.tables.guessing import (
     sample_of,
     stray_rows,
 )
+from segfill.tables.columns.numbers import parse_amount
+from segfill.tables.columns.reading import ColumnReading, Reading, lost_spellings
+from segfill.tables.errors import TableError, quoted
+from segfill.tables.formats.detection import read_cells
+from segfill.tables.formats.raw import RawTable
 from segfill.tables.limits import Limits
 from segfill.tables.options import ColumnType, ReadOptions
 from segfill.tables.table import Table
@@ -51,21 +50,20 @@ def interpret(raw: RawTable, options: ReadOptions, like: Reading | None) -> tupl
         raise TableError("The file has no rows of data.")
     cells, notes = raw.cells, list(raw.notes)
     wanted = _wanted_types(options.types, cells.columns)
-    samples = in_parallel(sample_of, cells)
+    samples = [sample_of(column) for column in cells]
     conventions = Conventions(options, samples, raw.separator)
 
-    def read(cells: pl.Series, sample: list[str]) -> tuple[Column, ReadColumn]:
-        earlier = like.find(cells.name) if like else None
-        if earlier and wanted.get(cells.name, earlier.type) == earlier.type:
-            column = Column.of(cells.alias(earlier.name))
-            return column, _read_like(column, _overridden(earlier, options))
-        column = Column.of(cells)
-        return column, guess_column(column, sample, conventions, wanted.get(cells.name))
+    def read(column: pl.Series, sample: list[str]) -> ReadColumn:
+        earlier = like.find(column.name) if like else None
+        if earlier and wanted.get(column.name, earlier.type) == earlier.type:
+            return _read_like(column.alias(earlier.name), _overridden(earlier, options))
+        return guess_column(column, sample, conventions, wanted.get(column.name))
 
     columns = in_parallel(lambda pair: read(*pair), zip(cells, samples, strict=True))
-    notes += [f"Column {c.reading.name!r}: {remark}" for _, c in columns for remark in c.remarks]
-    reading = Reading(columns=[c.reading for _, c in columns])
-    table = Table.from_values(reading, [(column, c.values) for column, c in columns])
+    notes += [f"Column {c.reading.name!r}: {remark}" for c in columns for remark in c.remarks]
+    reading = Reading(columns=[column.reading for column in columns])
+    cells = pl.DataFrame(dict(zip(reading.names, cells, strict=True)))
+    table = Table(cells, reading, parsed={column.reading.name: column.values for column in columns})
     return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 
@@ -76,15 +74,12 @@ def read_records(records: pl.DataFrame, like: Reading, options: ReadOptions = _N
     """
     if options != _NO_OPTIONS:
         like = Reading(columns=[_overridden(column, options) for column in like.columns])
-    columns = []
-    for cells in records:
-        if reading := like.find(cells.name):
-            column = Column.of(cells if cells.name == reading.name else cells.alias(reading.name))
-            columns.append((column, _read_like(column, reading, tolerance=0).values))
+    columns = [cells.alias(known.name) for cells in records if (known := like.find(cells.name))]
     if not columns:
         hint = nearest_hint(next(iter(records.columns), ""), like.names)
         raise TableError(f"No key of the records names a column of the table.{hint}")
-    return Table.from_values(like, columns)
+    parsed = {c.name: _read_like(c, like.by_name[c.name], tolerance=0).values for c in columns}
+    return Table(pl.DataFrame(columns), like, parsed=parsed)
 
 
 def _wanted_types(types: Mapping[str, ColumnType], columns: list[str]) -> dict[str, ColumnType]:
@@ -101,10 +96,10 @@ def _overridden(reading: ColumnReading, options: ReadOptions) -> ColumnReading:
 
 
 def _read_like(
-    column: Column, reading: ColumnReading, tolerance: float = STRAY_SHARE
+    cells: pl.Series, reading: ColumnReading, tolerance: float = STRAY_SHARE
 ) -> ReadColumn:
     """Text among numbers or dates is tolerated only in a column that had some before."""
-    cells, values = column.cells, column.values(reading)
+    values = reading.values(cells)
     strays = reading.unread(cells, values)
     if not strays:
         return ReadColumn(reading, values)

@@ -1,12 +1,10 @@
 """A user's table: the cells as typed, and the views of them that the models need."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
-from segfill.tables.column import Column
 from segfill.tables.columns.bulk import one_of_each_shape
 from segfill.tables.columns.numbers import parse_amount
 from segfill.tables.columns.reading import Reading
@@ -15,8 +13,8 @@ from segfill.tables.options import ColumnType
 from segfill_models.base import BaseSpec
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.spelling import find_column
+from segfill_models.columns.values import count_distinct
 from segfill_models.records import Record
-from segfill_models.threads import in_parallel
 
 
 class ColumnInfo(Record):
@@ -35,36 +33,19 @@ class Table:
     cells: pl.DataFrame
     """As typed: text, unless the format has types of its own. May lack some of the columns."""
     reading: Reading
-    _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False, compare=False)
-    _values: dict[str, pl.Series] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
-
-    @classmethod
-    def from_values(cls, reading: Reading, columns: Sequence[tuple[Column, pl.Series]]) -> "Table":
-        """A table whose columns have been converted already, and need not be again."""
-        table = cls(pl.DataFrame([column.cells for column, _ in columns]), reading)
-        for column, values in columns:
-            table._columns[values.name], table._values[values.name] = column, values
-        return table
-
-    def compact_cells(self) -> pl.DataFrame:
-        """The cells, with text that repeats as categoricals, which are quicker to store."""
-        return pl.DataFrame([self._column(name).compact for name in self.cells.columns])
+    parsed: dict[str, pl.Series] = field(default_factory=dict, repr=False, compare=False)
+    """The values of the columns that have been converted so far."""
 
     def describe(self) -> list[ColumnInfo]:
-        def describe(name: str) -> ColumnInfo:
-            column, reading = self._column(name), self.reading.by_name[name]
-            values = self._values_of(name)
-            each_value = reading.values(column.spellings) if column.repeats else values
-            return ColumnInfo(
-                name=name,
-                type=reading.type,
+        return [
+            ColumnInfo(
+                name=values.name,
+                type=self.reading.by_name[values.name].type,
                 missing=values.null_count(),
-                distinct=_count_distinct(each_value.drop_nulls()),
+                distinct=count_distinct(values),
             )
-
-        return in_parallel(describe, self.cells.columns)
+            for values in self.frame()
+        ]
 
     def frame(
         self, columns: Collection[str] | None = None, as_text: Collection[str] = ()
@@ -103,8 +84,7 @@ class Table:
         cells = self.cells.get_column(reading.name, default=None)
         if cells is None or reading.type != "number" or cells.dtype != pl.String:
             return
-        spellings = self._column(reading.name).spellings
-        spelled = spellings.filter(spellings.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+        spelled = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls()
         # Cells that differ only in their digits have the same currency.
         examples = one_of_each_shape(spelled)
         first_in: dict[str, str] = {}
@@ -120,19 +100,7 @@ class Table:
                 "Convert it to one before summing it or using it as the outcome."
             )
 
-    def _column(self, name: str) -> Column:
-        if name not in self._columns:
-            self._columns[name] = Column.of(self.cells[name])
-        return self._columns[name]
-
     def _values_of(self, name: str) -> pl.Series:
-        if name not in self._values:
-            self._values[name] = self._column(name).values(self.reading.by_name[name])
-        return self._values[name]
-
-
-def _count_distinct(values: pl.Series) -> int:
-    """Sorting numbers, or hashes of text, is several times quicker than `n_unique`."""
-    keys = values.hash() if values.dtype == pl.String else values.to_physical()
-    ordered = np.sort(keys.to_numpy())
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+        if name not in self.parsed:
+            self.parsed[name] = self.reading.by_name[name].values(self.cells[name])
+        return self.parsed[name]

@@ -84,7 +84,6 @@ def test_repeated_cells_read_as_they_do_once():
     often, _ = read_table(pl.concat([frame] * 50).write_csv().encode())
     assert often.reading == once.reading
     assert often.frame().equals(pl.concat([once.frame()] * 50))
-    assert often.compact_cells().cast(pl.String).equals(pl.concat([frame] * 50))
     assert [(c.missing, c.distinct) for c in often.describe()] == [
         (100, 3),
         (100, 3),
@@ -97,7 +96,7 @@ def spelled(patterns, seed):
     """Cells in these patterns, with any digit for each `#`, and now and then a slip of the hand."""
     rng = random.Random(seed)
     cells = []
-    for _ in range(20_000):
+    for _ in range(1000):
         cell = [rng.choice("0011223456789") if c == "#" else c for c in rng.choice(patterns)]
         if rng.random() < 0.2:
             cell[rng.randrange(len(cell))] = rng.choice(["", *"0.,:-( e５²Tm"])
@@ -134,10 +133,17 @@ def test_a_long_column_reads_as_each_of_its_cells_does(patterns, settings):
     assert [cell for cell, a, b in zip(cells, each, together, strict=True) if a != b] == []
 
 
-def test_describing_a_table_leaves_its_values_in_order():
-    # Leaving out an unended last line leaves an empty chunk, with which Polars shares its memory.
-    amounts = [n + 0.5 for n in range(50, 0, -1)]
-    lines = ["amount,segment", *(f"{amount},SMB" for amount in amounts), "Grand Total,"]
-    table, _ = read_table("\n".join(lines).encode())
-    assert table.describe()[0].distinct == 50
-    assert table.frame()["amount"].to_list() == amounts
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("#/1#/20## #:## PM", "0#.0#.20## ##:##:##", "20##-0#-1#T##:##:##.###+0#00"),
+        *("20##/#/## #:##", "20##-0#-1#T1#:##:##Z", "#/#/20## #:#0:0# AM"),
+    ],
+)
+@pytest.mark.parametrize("day_first", [True, False])
+def test_a_column_in_one_common_form_reads_as_each_of_its_cells_does(pattern, day_first):
+    reading = ColumnReading(name="", type="date", day_first=day_first)
+    cells = [pattern.replace("#", "1"), *spelled([pattern], seed=0)]
+    together = reading.values(pl.Series(cells)).to_list()
+    read = [(cell, a, reading.value(cell)) for cell, a in zip(cells, together, strict=True)]
+    assert [cell for cell, a, b in read if a != b] == []

@@ -1,42 +1,35 @@
 """Converts a long column at Polars' speed, asking the rule for one cell about only a few.
 
-Each function leaves null whatever it is not sure of, for `complete` to put to the rule.
+`amounts` and `moments` leave null whatever they are not sure of, for `complete` to put to the rule.
 """
 
-import re
 from collections.abc import Callable
 from datetime import datetime
+from itertools import product
 
 import polars as pl
 
 from segfill.tables.options import DecimalMark
 
 Rule = Callable[[str], object]
-Conversion = Callable[[pl.Series], pl.Series]
 
 DATETIME = pl.Datetime("us")
-_ISO_DATE = r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d:\d\d(?:\.\d+)?(?P<zone>Z?))?"
-_BEFORE_TIME = r"[tT ][0-9][0-9]?:"
-_SECONDS = r"^(?<minute>[0-9]+:[0-9]+):(?<seconds>[0-5][0-9](?:\.[0-9]+)?)(?<rest>[^0-9.].*)?$"
-_SOME_DAY = datetime(2000, 1, 1)
-_FEW_SPELLINGS = 200
+_DAYS = {None: [], True: ["%d/%m/%Y", "%d.%m.%Y"], False: ["%m/%d/%Y"]}
+_TIMES = ["", " %H:%M", " %I:%M %p", " %I:%M:%S %p"]
+_TIMES += [f"{gap}%H:%M:%S%.f{zone}" for gap in " T" for zone in ("", "Z", "%z")]
 
 
-def complete(values: pl.Series, cells: pl.Series, rule: Rule, quickly: Conversion) -> pl.Series:
-    """Converts the cells that still lack a value: `quickly` if they vary, and the rest by rule."""
-
-    def by_rule(left: pl.Series) -> pl.Series:
-        return _each(left, rule, values.dtype)
-
-    def convert(left: pl.Series) -> pl.Series:
-        variety = left.approx_n_unique()
-        are_many = isinstance(variety, int) and variety > _FEW_SPELLINGS
-        return _fill(quickly(left), left, by_rule) if are_many else by_rule(left)
-
-    return _fill(values, cells, convert)
+def each(cells: pl.Series, rule: Rule, dtype: pl.DataType) -> pl.Series:
+    """Applies the rule once for each spelling."""
+    spellings = cells.drop_nulls().unique()
+    values = pl.Series(values=list(map(rule, spellings.to_list())), dtype=dtype)
+    return cells.replace_strict(spellings, values, default=None, return_dtype=dtype)
 
 
-def _fill(values: pl.Series, cells: pl.Series, convert: Conversion) -> pl.Series:
+def complete(
+    values: pl.Series, cells: pl.Series, convert: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
+    """Converts the cells that still lack a value."""
     if values.null_count() == cells.null_count():
         return values
     rows = (values.is_null() & cells.is_not_null()).arg_true()
@@ -66,47 +59,26 @@ def amounts(cells: pl.Series, rule: Rule, decimal: DecimalMark) -> pl.Series:
 
     shape = _shapes(cells)
     kinds = shape.unique()
-    signs = _each(kinds, rule, pl.Float64()) / digits(kinds)
+    signs = each(kinds, rule, pl.Float64()) / digits(kinds)
     signs = signs.set(signs.abs() != 1, None)
     return digits(cells) * shape.replace_strict(kinds, signs)
 
 
-def iso_dates(cells: pl.Series, missing: list[str]) -> pl.Series:
-    """The cells that are spelled in the same ISO form as the first."""
-    first = re.fullmatch(_ISO_DATE, str(cells.first(ignore_nulls=True)))
-    if first is None:
-        return pl.Series(cells.name, dtype=DATETIME).extend_constant(None, len(cells))
-    form = "%Y-%m-%d" + (f"{first['gap']}%H:%M:%S%.f{first['zone']}" if first["gap"] else "")
-    dates = cells.str.to_datetime(form, time_unit="us", strict=False)
-    # Polars takes `26-04-21` for the year 26.
-    doubtful = (dates < datetime(1000, 1, 1)) | cells.is_in(missing)
-    return dates.dt.replace_time_zone(None).set(doubtful, None)
+def moments(cells: pl.Series, rule: Rule, day_first: bool | None) -> pl.Series:
+    """The cells in whichever common form the column begins with."""
 
+    def read(text: pl.Series, form: str) -> pl.Series:
+        dates = text.str.to_datetime(form, time_unit="us", strict=False).cast(DATETIME)
+        return dates.set(dates < datetime(1000, 1, 1), None)  # Polars takes `26` for the year 26.
 
-def moments(cells: pl.Series, rule: Rule) -> pl.Series:
-    """Cells such as `4/21/26 9:05:30 PM`: the sum of a day and a time, each of which repeats."""
-    cell = pl.first().str
-    cut = cell.find(_BEFORE_TIME) + 1
-    day, time = cells.to_frame().select(day=cell.head(cut), time=cell.slice(cut))
-    midnights = _each(day, lambda text: rule(f"{text}0:00"), DATETIME)
-    times = time.drop_nulls().unique()
-    if times.is_empty():
-        return midnights
-    sums = midnights + time.replace_strict(times, _since_midnight(times, rule))
-    # Near the ends of the calendar, an offset may lead out of it.
-    return sums.set(~sums.dt.year().is_between(2, 9998), None)
-
-
-def _since_midnight(times: pl.Series, rule: Rule) -> pl.Series:
-    minute, seconds, rest = times.str.extract_groups(_SECONDS).struct.unnest()
-    on_the_minute = (minute + ":00" + rest.fill_null("")).fill_null(times)
-    clock = _each(on_the_minute, lambda text: rule(f"{_SOME_DAY:%Y-%m-%d} {text}"), DATETIME)
-    microseconds = (seconds.cast(pl.Float64).fill_null(0) * 1e6).round().cast(pl.Int64)
-    return clock - _SOME_DAY + microseconds.cast(pl.Duration("us"))
-
-
-def _each(cells: pl.Series, rule: Rule, dtype: pl.DataType) -> pl.Series:
-    """Applies the rule once for each spelling."""
-    spellings = cells.drop_nulls().unique()
-    values = pl.Series(values=list(map(rule, spellings.to_list())), dtype=dtype)
-    return cells.replace_strict(spellings, values, default=None, return_dtype=dtype)
+    first = cells.drop_nulls().head(5)
+    forms = map("".join, product(["%Y-%m-%d", "%Y/%m/%d", *_DAYS[day_first]], _TIMES))
+    form = next((form for form in forms if read(first, form).count()), "%Y-%m-%d")
+    spellings = cells.unique()
+    dates = read(spellings, form)
+    # Polars also lets slips such as `9: 5` pass, so the rule has a say on each shape.
+    examples = one_of_each_shape(spellings.filter(dates.is_not_null()))
+    slips = _shapes(examples.filter(each(examples, rule, DATETIME).is_null()))
+    return cells.replace_strict(
+        spellings, dates.set(_shapes(spellings).is_in(slips.implode()), None)
+    )

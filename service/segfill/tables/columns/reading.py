@@ -29,8 +29,6 @@ QUANTITY_BLANKS = PLACEHOLDERS | {"na", "n.a.", "nan", "nat", "none", "nil", "."
 _NAN = ("NaN", "nan")  # With a capital alone, Nan is a name.
 
 _DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": bulk.DATETIME}
-# Below this many rows, a Python loop is quicker than the fixed cost of a few Polars calls.
-FEW_ROWS = 32
 
 
 class ColumnReading(Record):
@@ -57,6 +55,10 @@ class ColumnReading(Record):
     @property
     def meaning(self) -> Meaning:
         return "id" if self.is_id else self.type
+
+    @property
+    def _dtype(self) -> pl.DataType:
+        return _DTYPES.get(self.type, pl.String())
 
     @cached_property
     def _blanks(self) -> frozenset[str]:
@@ -103,27 +105,22 @@ class ColumnReading(Record):
             return cells.cast(bulk.DATETIME)
         if dtype != pl.String and not (self.type == "number" and dtype.is_numeric()):
             cells = as_text(cells)
-        if len(cells) <= FEW_ROWS and (self.type != "category" or len(cells) == 1):
-            values = list(map(self.value, cells.to_list()))
-            return pl.Series(cells.name, values, _DTYPES.get(self.type, pl.String))
+        if len(cells) == 1:  # One record to score would spend most of its time calling Polars.
+            return pl.Series(cells.name, [self.value(cells[0])], self._dtype)
         if self.type == "number":
             return self._numbers(cells)
         if self.type == "date":
-            return self._dates(cells)
+            cells = self.text(cells) if self.missing else cells
+            common = bulk.moments(cells, self.value, self.day_first)
+            return bulk.complete(common, cells, self._by_rule)
         return self._categories(cells) if self.type == "category" else self.text(cells)
 
     def text(self, cells: pl.Series) -> pl.Series:
         """The column as typed, with null for what is missing."""
         cells = as_text(cells)
-        if len(cells) <= FEW_ROWS:
-            suspects = cells.to_list()
-        else:
-            markers = "|".join(map(re.escape, {*self._text_blanks, *self.missing, *_NAN}))
-            marked = cells.str.contains(rf"(?i)^\s*(?:{markers})\s*$")
-            suspects = cells.filter(marked).unique().to_list()
-        blanks = [
-            cell for cell in suspects if cell is not None and _is_among(cell, self._text_blanks)
-        ]
+        markers = "|".join(map(re.escape, {*self._text_blanks, *self.missing, *_NAN}))
+        suspects = cells.filter(cells.str.contains(rf"(?i)^\s*(?:{markers})\s*$")).unique()
+        blanks = [cell for cell in suspects if _is_among(cell, self._text_blanks)]
         return cells.set(cells.is_in(blanks), None) if blanks else cells
 
     def unread(self, cells: pl.Series, values: pl.Series) -> list[str]:
@@ -141,15 +138,12 @@ class ColumnReading(Record):
             if self.decimal == ",":
                 plain = plain.set(cells.str.contains(".", literal=True), None)
             amounts = partial(bulk.amounts, rule=self.value, decimal=self.decimal)
-            plain = bulk.complete(plain, cells, self.value, amounts)
+            plain = bulk.complete(bulk.complete(plain, cells, amounts), cells, self._by_rule)
         plain = plain.fill_nan(None)
         return plain.set(plain.is_in(self._blank_numbers), None) if self._blank_numbers else plain
 
-    def _dates(self, cells: pl.Series) -> pl.Series:
-        def moments(left: pl.Series) -> pl.Series:
-            return bulk.moments(self.text(left), self.value)
-
-        return bulk.complete(bulk.iso_dates(cells, self.missing), cells, self.value, moments)
+    def _by_rule(self, cells: pl.Series) -> pl.Series:
+        return bulk.each(cells, self.value, self._dtype)
 
     def _categories(self, cells: pl.Series) -> pl.Series:
         spellings = cells.drop_nulls().unique().to_list()

@@ -100,12 +100,11 @@ def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
 
 def cells_per_line(text: bytes, separator: str) -> Integers:
     """Polars pads a short line in silence, so the separators outside quotes are counted."""
-    characters = np.frombuffer(text, np.uint8)
-    quotes, *marks = (np.flatnonzero(characters == ord(c)) for c in ('"', "\n", separator))
-    ends, cuts = (at[np.searchsorted(quotes, at) & 1 == 0] if len(quotes) else at for at in marks)
-    if not text.endswith(b"\n"):
-        ends = np.append(ends, len(text))
-    return np.diff(np.searchsorted(cuts, ends), prepend=0) + 1
+    others = bytes(set(range(256)) - set(f'"\n{separator}'.encode()))
+    marks = np.frombuffer(text.translate(None, others) + b"\n" * (text[-1:] != b"\n"), np.uint8)
+    is_quote = marks == ord('"')
+    outside = marks[~(is_quote | np.logical_xor.accumulate(is_quote))]
+    return np.diff(np.flatnonzero(outside == ord("\n")), prepend=-1)
 
 
 def _most_lines(limits: Limits) -> int:

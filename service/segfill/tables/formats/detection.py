@@ -103,4 +103,5 @@ def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
             "If it is text in another encoding, set charset."
         )
     note = f"Read the text as {match.encoding}. If it looks garbled, set charset."
-    return str(match).encode(), [note] if match.encoding.startswith("cp") else []
+    text = data if match.encoding == "utf_8" else str(match).encode()
+    return text, [note] if match.encoding.startswith("cp") else []

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from segfill.tables.column import Column
 from segfill.tables.columns.bulk import one_of_each_shape
 from segfill.tables.columns.conventions import Conventions, decimal_vote, order_vote
 from segfill.tables.columns.dates import is_date
@@ -53,34 +52,33 @@ def sample_of(cells: pl.Series) -> list[str]:
 
 
 def guess_column(
-    column: Column, sample: list[str], conventions: Conventions, wanted: ColumnType | None
+    cells: pl.Series, sample: list[str], conventions: Conventions, wanted: ColumnType | None
 ) -> ReadColumn:
     """Reads a column as the `wanted` type, or else as the one that its cells suggest."""
-    cells = column.cells
     blank = ColumnReading(name=cells.name, type="number", missing=conventions.options.missing)
     filled = [cell for cell in sample if not blank.is_blank(cell)]
     if sample and not filled:
         filled = [c for c in sample_of(cells.unique(maintain_order=True)) if not blank.is_blank(c)]
     likely = wanted or _likely_type(cells, filled)
     if likely not in ("number", "date"):
-        return _read_words(column, blank, wanted, are_ids(cells.name, sorted(set(filled))))
+        return _read_words(cells, blank, wanted, are_ids(cells.name, sorted(set(filled))))
 
-    reading, remarks = _quantity_reading(column.spellings, likely, filled, conventions)
-    values = column.values(reading)
-    if wanted is None and likely == "number" and are_codes(column.spellings, values):
+    reading, remarks = _quantity_reading(cells, likely, filled, conventions)
+    values = reading.values(cells)
+    if wanted is None and likely == "number" and are_codes(cells, values):
         missing = [*blank.missing, *sorted(QUANTITY_BLANKS - PLACEHOLDERS)]
         codes = ColumnReading(name=cells.name, type="text", missing=missing)
-        words = _read_words(column, codes, None, is_id=True)
+        words = _read_words(cells, codes, None, is_id=True)
         return words.with_remark("read as ids or codes, not as quantities.")
     read = ReadColumn(reading, values, remarks)
-    return _settle_strays(column, read, blank, forced=wanted is not None)
+    return _settle_strays(cells, read, blank, forced=wanted is not None)
 
 
 def _settle_strays(
-    column: Column, read: ReadColumn, blank: ColumnReading, forced: bool
+    cells: pl.Series, read: ReadColumn, blank: ColumnReading, forced: bool
 ) -> ReadColumn:
     """Text among numbers or dates is missing if there is little of it; else it is all text."""
-    cells, likely = column.cells, read.reading.type
+    likely = read.reading.type
     strays = read.reading.unread(cells, read.values)
     if not strays:
         return read
@@ -94,7 +92,7 @@ def _settle_strays(
     if forced or share <= (STRAY_SHARE if read.values.n_unique() > 10 else STRAY_SHARE / 4):
         reading = read.reading.changed(strays=strays[:_KEPT_STRAYS])
         return ReadColumn(reading, read.values, [*read.remarks, f"{where}; read as missing."])
-    words = _read_words(column, blank, None, is_id=False)
+    words = _read_words(cells, blank, None, is_id=False)
     return words.with_remark(
         f"{where}, so it was read as {words.reading.type}. "
         f"Set its type to {likely} to read those as missing."
@@ -167,19 +165,17 @@ def _marked(cells: pl.Series) -> pl.Series:
 
 
 def _read_words(
-    column: Column, blank: ColumnReading, wanted: ColumnType | None, is_id: bool
+    cells: pl.Series, blank: ColumnReading, wanted: ColumnType | None, is_id: bool
 ) -> ReadColumn:
     reading = ColumnReading(name=blank.name, type="text", missing=blank.missing, is_id=is_id)
-    words = reading.text(column.spellings)
-    text = column.spread(words)
+    text = reading.text(cells)
     if wanted == "text" or (wanted is None and are_mostly_distinct(text)):
         return ReadColumn(reading, text)
     if is_id:
         reading = reading.changed(type="category")
         return ReadColumn(reading, reading.values(text))
 
-    counts = pl.DataFrame({"spelling": words, "count": column.counts()}).drop_nulls()
-    counts = counts.group_by("spelling").sum()
+    counts = text.drop_nulls().alias("spelling").value_counts()
     spellings = counts.sort("count", "spelling", descending=[True, False])["spelling"].to_list()
     tidy = len(set(map(fold, spellings))) == len(spellings)
     changes = {} if tidy else respellings(text)
