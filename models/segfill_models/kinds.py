@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 import polars as pl
@@ -9,6 +10,7 @@ from pydantic import Field, TypeAdapter
 
 from segfill_models.base import BaseSpec, ModelOnTable, Progress
 from segfill_models.columns.meaning import Meaning, TypedFrame
+from segfill_models.columns.provenance import without_other_guesses
 from segfill_models.fiml.contingency.model import TableModel, TableSummary
 from segfill_models.fiml.lifetime.model import LifetimeModel, LifetimeSummary
 from segfill_models.fiml.normal.model import NormalModel, NormalSummary
@@ -37,6 +39,8 @@ _MODEL: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="f
 def fit_table(table: TypedFrame, spec: Spec, progress: Progress) -> ModelOnTable:
     """Fits a spec that has been resolved and checked against the table."""
     fitter = pkgutil.resolve_name(FITTERS[spec.kind])
+    if label := spec.label_column:
+        table = replace(table, frame=without_other_guesses(table.frame, label))
     with one_blas_thread():
         fitted: ModelOnTable = fitter(table, spec, progress)
     return fitted

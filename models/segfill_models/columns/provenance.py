@@ -18,6 +18,9 @@ Addition = Literal["confidence", "source", "suggested", "reason", "sd"]
 RECORDED, IMPUTED = "recorded", "imputed"
 
 _CUSTOM_FIELD = "__c"  # Salesforce loads a field of the user's own only under this ending.
+_BULK = 10  # So many rows moving together may be a rename that has missed one of them.
+_FEWEST_RENAMED = 3
+_SPLIT = 0.2  # The share of a vanished value's rows that makes another value its heir.
 
 
 def _suffixed(column: str, suffix: object) -> str:
@@ -47,12 +50,75 @@ def source_column(column: str, recorded: Booleans, imputed: Booleans) -> pl.Seri
     return marks.gather(np.where(recorded, 1, 2 * imputed))
 
 
-def guesses_in(frame: pl.DataFrame, label: str) -> Booleans:
-    """Rows that an earlier filling marked as imputed. They must never become training rows."""
-    marked = np.zeros(len(frame), bool)
+def filled_columns(columns: Sequence[str]) -> list[str]:
+    """Those beside which a filling, or a CRM, marks the guesses."""
+    marks = [column for column in columns if "_source" in column.lower()]
+    return [column for column in columns if marks and added_columns(column, marks, "source")]
+
+
+def all_additions(columns: Sequence[str]) -> list[str]:
+    """Every column that a filling of any other may have added."""
+    return [name for filled in filled_columns(columns) for name in added_columns(filled, columns)]
+
+
+def marked(frame: pl.DataFrame, label: str, mark: str) -> Booleans:
+    found = np.zeros(len(frame), bool)
     for column in added_columns(label, frame.columns, "source"):
-        marked |= folded(as_text(frame[column])).eq_missing(IMPUTED).to_numpy()
-    return marked
+        found |= folded(as_text(frame[column])).eq_missing(mark).to_numpy()
+    return found
+
+
+def renames(guesses: pl.Series, labels: pl.Series) -> pl.DataFrame:
+    """The guesses whose value has been renamed or merged, rather than corrected row by row.
+
+    Both series are folded and span the table. The result has each such `guess`, the `label` that
+    it became, and whether enough rows agree for that to be `certain`.
+
+    A correction leaves the old value on the rows that people labelled with it. A rename takes it
+    out of the column, unless another value is renamed to it at the same time.
+    """
+    guess, label, rows = pl.col("guess"), pl.col("label"), pl.col("rows")
+    left = pl.DataFrame({"guess": labels}).group_by(guess).len("left")
+    moves = (
+        pl.DataFrame({"guess": guesses, "label": labels})
+        .drop_nulls("guess")
+        .group_by(guess, label)
+        .len("rows")
+        .with_columns(share=rows / rows.sum().over(guess))
+        .drop_nulls("label")
+        .filter((rows == rows.max().over(guess)) | (pl.col("share") >= _SPLIT), guess != label)
+        .join(left, on="guess", how="left")
+        .with_columns(
+            gone=pl.col("left").fill_null(0) <= rows // _BULK,
+            certain=(pl.col("share") > 0.5) & (rows >= _FEWEST_RENAMED),
+        )
+    )
+    reused = (rows >= _BULK) & pl.col("certain") & guess.is_in(label.implode())
+    while len(kept := moves.filter(pl.col("gone") | reused)) < len(moves):
+        moves = kept
+    return moves.select(guess, label, "certain")
+
+
+def guesses_in(frame: pl.DataFrame, label: str) -> Booleans:
+    """Rows marked as imputed that nobody has corrected. They must never become training rows."""
+    guessed = marked(frame, label, IMPUTED)
+    suggestions = added_columns(label, frame.columns, "suggested")
+    if not suggestions or not guessed.any():
+        return guessed
+    labels = folded(as_text(frame[label]))
+    # Ours comes last, if the user had a column of that name.
+    suggested = folded(as_text(frame[suggestions[-1]])).set(pl.Series(~guessed), None)
+    renamed = renames(suggested, labels).select(pl.struct("guess", "label")).to_series()
+    pairs = pl.DataFrame({"guess": suggested, "label": labels}).to_struct()
+    corrected = (labels != suggested).fill_null(False) & ~pairs.is_in(renamed.implode())
+    return np.asarray(guessed & ~corrected.to_numpy())
+
+
+def without_other_guesses(frame: pl.DataFrame, label: str) -> pl.DataFrame:
+    """Blanks the guesses in every other column, which are no evidence about this one."""
+    others = [name for name in filled_columns(frame.columns) if name != label]
+    blanked = [frame[name].set(pl.Series(guesses_in(frame, name)), None) for name in others]
+    return frame.with_columns(blanked) if blanked else frame
 
 
 def without_echoes(

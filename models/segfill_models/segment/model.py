@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from segfill_models.base import Filling, FillOptions, Fitted, Floats, Integers, Skill
+from segfill_models.columns.provenance import without_other_guesses
 from segfill_models.records import Array, Record
 from segfill_models.segment.evaluation.held_out import HeldOut
 from segfill_models.segment.evaluation.scores import sampled_f1
@@ -61,6 +62,7 @@ class SegmentModel(Fitted):
         return Skill(estimate=scores.skill, se=scores.skill_se, labelled=self.summary.labelled)
 
     def _score(self, frame: pl.DataFrame, rows: Integers) -> Predictions:
+        frame = without_other_guesses(frame, self.spec.segment)
         encoded = self.scorer.inputs.encode(frame if len(rows) == len(frame) else frame[rows])
         found, unseen = self.scorer.probabilities(encoded), self.scorer.inputs.unseen(encoded)
         return Predictions.of(
@@ -76,6 +78,7 @@ class SegmentModel(Fitted):
         return self._score(frame, np.flatnonzero(~self.spec.label_rule.recode(frame).known))
 
     def on(self, frame: pl.DataFrame, imputed: Predictions | None = None) -> SegmentsOnTable:
+        frame = without_other_guesses(frame, self.spec.segment)
         return SegmentsOnTable(self, frame, imputed or self.impute(frame))
 
     def fill(self, frame: pl.DataFrame, options: FillOptions | None = None) -> Filling:

@@ -77,8 +77,9 @@ class LabelSpec(BaseSpec):
         return int((~labels.known).sum()), len(labels.segments)
 
     def needed_columns(self, available: Sequence[str]) -> list[str]:
-        marks = added_columns(self.segment, available)
-        return list(dict.fromkeys(super().needed_columns(available) + marks))
+        named = super().needed_columns(available)
+        marks = [mark for column in named for mark in added_columns(column, available)]
+        return list(dict.fromkeys(named + marks))
 
     def _check_roles(self, frame: pl.DataFrame, outcome: str | None, inputs: list[str]) -> None:
         roles = {"label": self.segment, "truth": self.truth, "id": self.id_column}

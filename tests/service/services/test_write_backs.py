@@ -54,7 +54,8 @@ def test_guesses_that_come_back_stay_missing_unless_a_person_changed_them(server
     for path in (model.path, f"/v1/fits/{after['id']}"):
         filled = as_table(server.get(f"{path}/filled"))
         assert set(filled.filter(Segment_source="imputed")["Id"]) == expected
-    assert server.read(f"/v1/fits/{after['id']}/changes")["hindsight"] is None
+    hindsight = server.read(f"/v1/fits/{after['id']}/changes")["hindsight"]
+    assert (hindsight["rows"], hindsight["written_back"], hindsight["corrected"]) == (1, 1, 1)
     assert model.write_back().is_empty()
 
 

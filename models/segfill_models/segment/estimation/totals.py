@@ -9,6 +9,7 @@ from segfill_models.columns.values import quantities
 from segfill_models.errors import SpecError
 from segfill_models.segment.bins import sum_by
 from segfill_models.segment.estimation.conditions import split
+from segfill_models.segment.estimation.currencies import refuse_mixed_currencies
 from segfill_models.segment.estimation.estimator import Estimator, Uncertain, widened
 from segfill_models.segment.estimation.scored_table import ScoredTable
 from segfill_models.segment.predictions import Predictions
@@ -96,6 +97,8 @@ def add_up(
 ) -> Totals:
     column = None if query.column is None else find_column(query.column, frame.columns, "column")
     measures, (levels, cells) = _measures(frame, column), split(frame, query)
+    if column is not None:
+        refuse_mixed_currencies(frame, column, cells)
     segments, codes = table.labels.segments, table.labels.codes
     if len(levels) * len(segments) > _MOST_ITEMS:
         raise SpecError(

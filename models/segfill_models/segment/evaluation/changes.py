@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats
+from segfill_models.columns.record_ids import record_keys
 from segfill_models.columns.values import as_text
 from segfill_models.records import Record
 
@@ -41,6 +42,11 @@ class Hindsight(Record):
     accuracy: float
     expected_accuracy: float
     """The mean confidence of those guesses."""
+    written_back: int = 0
+    """How many of the rows had gone to the CRM. People correct such guesses more readily than
+    they confirm them, so these make `accuracy` too low."""
+    corrected: int = 0
+    """How many of those a person changed."""
 
 
 class Changes(Record):
@@ -54,8 +60,7 @@ class Changes(Record):
     vanished_segments: list[str]
     drifted: list[Drift]
     hindsight: Hindsight | None
-    """Null without an id column, or if no guess has been labelled since. Guesses that were
-    written back are left out, since people correct those more readily than they confirm them."""
+    """Null without an id column, or if no guess has been labelled since."""
 
 
 def _counts(model: "SegmentModel") -> dict[str, float | None]:
@@ -124,17 +129,22 @@ def _hindsight(
     if guesses.ids is None or spec.id_column is None:
         return None
     labels = spec.label_rule.recode(after.frame, guesses.segments)
-    recorded = pl.DataFrame({"id": as_text(after.frame[spec.id_column]), "actual": labels.codes})
-    checked = (
-        pl.DataFrame({"id": guesses.ids, "guess": guesses.best, "confidence": guesses.confidence})
-        .filter(~pl.col("id").is_in(written_back.implode()))
-        .join(recorded.filter(labels.known), on="id")
-    )
+    ids = record_keys(as_text(after.frame[spec.id_column]))
+    recorded = pl.DataFrame({"id": ids, "actual": labels.codes}).filter(labels.known)
+    checked = pl.DataFrame(
+        {"id": record_keys(guesses.ids), "guess": guesses.best, "confidence": guesses.confidence}
+    ).join(recorded, on="id")
     if checked.is_empty():
         return None
     right = (checked["guess"] == checked["actual"]).to_numpy()
-    expected = checked["confidence"].to_numpy().mean()
-    return Hindsight(rows=len(checked), accuracy=right.mean(), expected_accuracy=expected)
+    written = checked["id"].is_in(written_back.implode()).to_numpy()
+    return Hindsight(
+        rows=len(checked),
+        accuracy=right.mean(),
+        expected_accuracy=checked["confidence"].to_numpy().mean(),
+        written_back=written.sum(),
+        corrected=np.sum(written & ~right),
+    )
 
 
 def changes_between(
