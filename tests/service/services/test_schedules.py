@@ -29,6 +29,22 @@ def test_a_nightly_schedule_runs_once_across_a_clock_change(cron, start):
 
 
 @pytest.mark.parametrize(
+    ("cron", "same"),
+    [
+        ("0 2-2 * * *", "0 2 * * *"),
+        ("0-0 02-2/3,14-14 * * *", "0 2,14 * * *"),
+        ("0 2 * jan-JAN 1-1", "0 2 * 1 1"),
+        ("0 1-11 * * *", "0 1,2,3,4,5,6,7,8,9,10,11 * * *"),
+    ],
+)
+def test_a_range_of_one_value_is_that_value(cron, same):
+    moment = datetime.fromisoformat("2026-01-01T00:00Z")
+    for _ in range(15):
+        found, moment = [Schedule(cron=each).next_after(moment) for each in (cron, same)]
+        assert found == moment
+
+
+@pytest.mark.parametrize(
     ("schedule", "cause"),
     [
         ({"cron": "0 2 31 2 *"}, "never comes"),

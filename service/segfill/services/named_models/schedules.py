@@ -11,6 +11,8 @@ from pydantic import Field, field_validator, model_validator
 from segfill.store.schema import now
 from segfill_models.records import Record
 
+_RANGE_OF_ONE = re.compile(r"\b0*(\w+)-0*\1\b(/\d+)?", re.IGNORECASE)
+
 
 class Schedule(Record):
     """When to refit."""
@@ -41,7 +43,8 @@ class Schedule(Record):
     def next_after(self, moment: datetime) -> datetime:
         """The next run. When clocks go back, a repeated time of day counts only the first time."""
         zone = ZoneInfo(self.timezone)
-        ticks = croniter(self.cron, moment.astimezone(zone), second_at_beginning=True)
+        cron = _RANGE_OF_ONE.sub(r"\1", self.cron)  # croniter would take `2-2` for `*`.
+        ticks = croniter(cron, moment.astimezone(zone), second_at_beginning=True)
         while True:
             tick = datetime.fromtimestamp(ticks.get_next(float), zone)
             if not tick.fold:
