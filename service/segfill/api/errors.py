@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
 from segfill.errors import FieldFault, Problem
@@ -81,11 +82,21 @@ def render(error: Exception, method: str) -> Response:
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
 
 
+def _allowed_methods(app: FastAPI, path: str) -> str:
+    """The router names only those of the first route that has this path."""
+    routes = [route for route in iter_route_contexts(app.routes) if route.path_regex.match(path)]
+    methods = {method for route in routes for method in route.methods or ()}
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
+
+
 def replace_default_handlers(app: FastAPI) -> None:
     """Every other exception rises to `Gate`, which renders it in the same way."""
 
     async def handle(request: Request, error: Exception) -> Response:
-        return render(error, request.method)
+        response = render(error, request.method)
+        if response.status_code == 405:
+            response.headers["Allow"] = _allowed_methods(app, request.scope["path"])
+        return response
 
     app.add_exception_handler(HTTPException, handle)
     app.add_exception_handler(RequestValidationError, handle)

@@ -90,13 +90,14 @@ async def _wait_preference(
     request: Request,
     response: Response,
     prefer: Annotated[
-        str,
+        list[str],
         Header(
-            description=f"`wait=N` waits up to N seconds, at most {MAX_WAIT_SECONDS}, for the end."
+            default_factory=list,
+            description=f"`wait=N` waits up to N seconds, at most {MAX_WAIT_SECONDS}, for the end.",
         ),
-    ] = "",
+    ],
 ) -> WaitPreference:
-    seconds = int(wait[1]) if (wait := _WAIT.search(prefer)) else 0
+    seconds = int(wait[1]) if (wait := _WAIT.search(",".join(prefer))) else 0
     return WaitPreference(request.app.state.waiter, min(seconds, MAX_WAIT_SECONDS), response)
 
 

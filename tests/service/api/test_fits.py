@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tests.support.api import WAIT, all_pages, refused
+from tests.support.api import WAIT, all_pages, fitted, refused
 from tests.support.deals import SPEC, csv, deals
 from tests.support.server import serve
 
@@ -129,3 +129,15 @@ def test_every_route_refuses_a_query_parameter_that_it_does_not_know(sqlite_serv
 )
 def test_an_unknown_query_parameter_is_told_the_nearest_one(sqlite_server, path, hint):
     assert hint in refused(sqlite_server.get(path), 422)
+
+
+def test_a_second_prefer_line_counts(sqlite_server):
+    lines = [("Prefer", "respond-async"), ("Prefer", "wait=7")]
+    reply = sqlite_server.get(fitted(sqlite_server), headers=lines)
+    assert reply.headers["preference-applied"] == "wait=7"
+
+
+def test_a_wrong_method_is_told_all_the_right_ones(sqlite_server):
+    reply = sqlite_server.post("/v1/datasets/any")
+    refused(reply, 405)
+    assert reply.headers["allow"] == "DELETE, GET, HEAD, PATCH, PUT"
