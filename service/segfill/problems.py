@@ -6,7 +6,7 @@ import logging
 from sqlalchemy import exc
 
 from segfill.errors import Problem, ServiceError
-from segfill.store.database import is_storage_full, is_unavailable
+from segfill.store.database import NewerDatabaseError, is_storage_full, is_unavailable
 from segfill.tables import TableError, TooLarge
 from segfill_models import FitError, SpecError
 
@@ -20,6 +20,8 @@ def problem_for(error: Exception) -> Problem:
     match error:
         case ServiceError():
             return Problem.of(error.status, str(error))
+        case NewerDatabaseError():
+            return Problem.of(503, str(error))
         case TooLarge():
             return Problem.of(413, str(error))
         case TableError() | SpecError() | FitError():

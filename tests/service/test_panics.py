@@ -7,20 +7,18 @@ import httpx
 import polars as pl
 import pytest
 from tests.support.api import refused
+from tests.support.database import migrated
 from tests.support.deals import SPEC, csv, deals
 
 import segfill_models
 from segfill.api.app import create_app
 from segfill.jobs import execution
 from segfill.services.access import Keyring
-from segfill.services.context import Context
 from segfill.services.data import datasets
 from segfill.services.fitting import attempts, fits
 from segfill.services.named_models import models, refits
-from segfill.settings import Settings
 from segfill.store import fits as stored_fits
 from segfill.store import models as stored_models
-from segfill.store.migrate import migrate
 
 
 def panic(*_):
@@ -29,10 +27,8 @@ def panic(*_):
 
 @pytest.fixture
 def context(tmp_path):
-    context = Context(Settings(data_dir=tmp_path))
-    migrate(context.database)
-    yield context
-    context.database.engine.dispose()
+    with migrated({"data_dir": tmp_path}) as context:
+        yield context
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import io
 import secrets
 
 import polars as pl
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.deals import SPEC, csv, deals
 
@@ -30,6 +31,15 @@ def all_pages(server, path, **params):
         page = server.read(path, **params, cursor=page["next"])
         items += page["items"]
     return items
+
+
+def metrics(server):
+    """Each sample's value, by its name and its labels' values."""
+    return {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(server.call("GET", "/metrics").text)
+        for sample in family.samples
+    }
 
 
 @functools.cache

@@ -1,9 +1,13 @@
 """A look into a server's database."""
 
+import contextlib
+
 import sqlalchemy as sa
 
+from segfill.services.context import Context
 from segfill.settings import Settings
 from segfill.store.database import Database
+from segfill.store.migrate import migrate
 
 
 def database_of(settings):
@@ -20,3 +24,14 @@ def sql(settings, statement, **values):
             return result.all() if result.returns_rows else None
     finally:
         database.engine.dispose()
+
+
+@contextlib.contextmanager
+def migrated(settings):
+    """What a service needs at hand, in this process."""
+    context = Context(Settings(**settings))
+    try:
+        migrate(context.database)
+        yield context
+    finally:
+        context.database.engine.dispose()

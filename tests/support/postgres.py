@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.support.server import free_port
+from tests.support.server import free_port, running, until
 
 
 def find_programs() -> Path | None:
@@ -52,11 +53,14 @@ class Postgres:
     def url(self, database: str) -> str:
         return f"postgresql://segfill:{self.password}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self, name: str | None = None) -> str:
+    def execute(self, statement: str, database: str = "postgres") -> None:
+        with psycopg.connect(self.url(database), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def new_database(self, name: str | None = None, options: str = "") -> str:
         """The URL of an empty database."""
         name = name or f"test_{secrets.token_hex(4)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
 
@@ -69,3 +73,27 @@ def cluster(programs: Path) -> Iterator[Postgres]:
             yield postgres
         finally:
             postgres.stop()
+
+
+@contextlib.contextmanager
+def pooled(program: str, postgres: Postgres, url: str) -> Iterator[str]:
+    """The URL of the same database through a PgBouncer in session mode."""
+    port = free_port()
+
+    def is_listening() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "users").write_text(f'"segfill" "{postgres.password}"\n')
+        (folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"pool_mode = session\nauth_type = scram-sha-256\nauth_file = {folder / 'users'}\n"
+        )
+        user = ["--user=nobody"] if os.geteuid() == 0 else []
+        with running([program, *user, folder / "ini"], os.environ, folder / "log"):
+            until(is_listening)
+            yield url.replace(f":{postgres.port}/", f":{port}/")

@@ -127,12 +127,16 @@ class Server(Client):
 
 
 @contextlib.contextmanager
-def serve(**settings: object) -> Iterator[Server]:
-    """Runs `segfill serve` with these settings, by default on a new SQLite database."""
+def serve(wrapper: Sequence[object] = (), **settings: object) -> Iterator[Server]:
+    """Runs `segfill serve` with these settings, by default on a new SQLite database.
+
+    `wrapper` is a command that ends by executing the rest of its arguments, such as `env`.
+    """
+    command = [*wrapper, SEGFILL, "serve"]
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(Path(folder), settings) as server,
-        running([SEGFILL, "serve"], environment(server.settings), server.log) as server.process,
+        running(command, environment(server.settings), server.log) as server.process,
     ):
         until(server.is_ready)
         yield server

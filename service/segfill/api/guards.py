@@ -3,6 +3,7 @@
 import re
 
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope
@@ -35,7 +36,11 @@ async def admit(scope: Scope, headers: Headers, keyring: Keyring) -> Client | No
         raise MalformedError("The URL holds a NUL character.")
     guarded = path.startswith(_GUARDED)
     if guarded and keyring.is_stale:
-        await run_in_threadpool(keyring.refresh)
+        try:
+            await run_in_threadpool(keyring.refresh)
+        except SQLAlchemyError:
+            if path != "/metrics":  # Which reports the outage, to the keys that were last known.
+                raise
     if not keyring.keys_required:
         _refuse_other_sites(headers)
         return LOCAL_CLIENT

@@ -1,62 +1,86 @@
-"""Prometheus metrics: this process's requests, and the queue as the database has it."""
+"""Prometheus metrics: this process's requests, and the deployment as the database has it."""
 
-from collections import defaultdict
+import threading
 from collections.abc import Iterator
 from datetime import timedelta
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
 from segfill.services.context import Context
-from segfill.store import fits, heartbeats
+from segfill.store import fits, heartbeats, models
 from segfill.store.schema import Status, now
 
-_FIT_BUCKETS = ("0.25", "1", "5", "15", "60", "300", "1800", "+Inf")
+
+class _FitDurations:
+    """Workers serve no metrics, so each scrape counts the fits that it is the first to see."""
+
+    def __init__(self) -> None:
+        self.histogram = Histogram(
+            "segfill_fit_seconds",
+            "Time that a fit ran for.",
+            ["kind", "status"],
+            buckets=(0.25, 1, 5, 15, 60, 300, 1800),
+            registry=None,
+        )
+        self._counted: set[str] = set()
+        self._lock = threading.Lock()
+
+    def update(self, session: Session) -> None:
+        with self._lock:
+            recent = fits.durations(session, now() - timedelta(hours=1))
+            for fit_id in recent.keys() - self._counted:
+                kind, status, seconds = recent[fit_id]
+                self.histogram.labels(kind, status).observe(seconds)
+            self._counted = set(recent)
 
 
-def _recent_fits(durations: list[tuple[str, str, float]]) -> Metric:
-    grouped = defaultdict(list)
-    for kind, status, seconds in durations:
-        grouped[kind, status].append(seconds)
-    family = GaugeHistogramMetricFamily(
-        "segfill_fit_seconds", "Fits that finished in the last hour.", labels=["kind", "status"]
+def _queue(session: Session, dead_after: float) -> Iterator[Metric]:
+    queued, oldest = fits.backlog(session, Status.QUEUED)
+    running, _ = fits.backlog(session, Status.RUNNING)
+    age = (now() - oldest).total_seconds() if oldest else 0
+    workers = heartbeats.count_live(session, dead_after)
+    yield GaugeMetricFamily("segfill_fits_queued", "Fits waiting for a worker.", queued)
+    yield GaugeMetricFamily("segfill_fits_running", "Fits that a worker has taken.", running)
+    yield GaugeMetricFamily("segfill_queue_age_seconds", "Age of the oldest waiting fit.", age)
+    yield GaugeMetricFamily("segfill_workers", "Workers with a recent heartbeat.", workers)
+
+
+def _models(session: Session) -> Iterator[Metric]:
+    last_success = GaugeMetricFamily(
+        "segfill_model_last_success_timestamp_seconds",
+        "When a refit last succeeded or found nothing new, or 0 if none has.",
+        labels=["model"],
     )
-    for labels, times in grouped.items():
-        buckets = [(bound, sum(t <= float(bound) for t in times)) for bound in _FIT_BUCKETS]
-        family.add_metric(labels, buckets, sum(times))
-    return family
+    for name, moment in models.last_successes(session).items():
+        last_success.add_metric([name], moment.timestamp() if moment else 0)
+    yield last_success
 
 
-class _QueueCollector(Collector):
+class _DatabaseCollector(Collector):
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._durations = context, _FitDurations()
 
     def collect(self) -> Iterator[Metric]:
-        up = "segfill_database_up", "Whether the database answers."
         try:
             with self._context.database.read() as session:
-                queued, oldest = fits.backlog(session, Status.QUEUED)
-                running, _ = fits.backlog(session, Status.RUNNING)
-                workers = heartbeats.count_live(session, self._context.settings.dead_after_seconds)
-                durations = fits.durations(session, now() - timedelta(hours=1))
+                self._durations.update(session)
+                found = [*_queue(session, self._context.settings.dead_after_seconds)]
+                found += _models(session)
         except SQLAlchemyError:
-            yield GaugeMetricFamily(*up, 0)
-            return
-        age = (now() - oldest).total_seconds() if oldest else 0
-        yield GaugeMetricFamily(*up, 1)
-        yield GaugeMetricFamily("segfill_fits_queued", "Fits waiting for a worker.", queued)
-        yield GaugeMetricFamily("segfill_fits_running", "Fits that a worker has taken.", running)
-        yield GaugeMetricFamily("segfill_queue_age_seconds", "Age of the oldest waiting fit.", age)
-        yield GaugeMetricFamily("segfill_workers", "Workers with a recent heartbeat.", workers)
-        yield _recent_fits(durations)
+            found = []
+        yield GaugeMetricFamily("segfill_database_up", "Whether the database answers.", bool(found))
+        yield from found
+        yield from self._durations.histogram.collect()
 
 
 class Metrics:
     def __init__(self, context: Context) -> None:
         self.registry = registry = CollectorRegistry()
-        registry.register(_QueueCollector(context))
+        registry.register(_DatabaseCollector(context))
         ProcessCollector(registry=registry)
         self._requests = Counter(
             "segfill_requests", "Requests served.", ["method", "route", "status"], registry=registry

@@ -9,7 +9,6 @@ from dbos import DBOS
 
 from segfill.services.context import Context
 from segfill.store import heartbeats, idempotency, models
-from segfill.store.migrate import refuse_newer
 from segfill.store.schema import now
 
 log = logging.getLogger(__name__)
@@ -25,7 +24,6 @@ class Upkeep:
     def beat(self) -> None:
         dead_after = self._settings.dead_after_seconds
         with self._context.database.write() as session:
-            refuse_newer(session.connection())
             heartbeats.beat(session, self._worker_id)
             moment = time.monotonic()
             if moment - self._last_beat > dead_after / 2:

@@ -15,6 +15,7 @@ from segfill.jobs.upkeep import Upkeep
 from segfill.jobs.workflows import register_workflows
 from segfill.services.context import Context
 from segfill.store.commits import watch_commits
+from segfill.store.database import NewerDatabaseError
 from segfill.store.migrate import migrate
 from segfill.store.schema import new_id
 
@@ -52,6 +53,8 @@ def work(context: Context, compute: ComputeProcess, stop: threading.Event) -> No
         while not stop.wait(settings.heartbeat_seconds):
             try:
                 upkeep.beat()
+            except NewerDatabaseError:
+                raise
             except SQLAlchemyError as error:
                 log.warning("missed a heartbeat", exc_info=error)
     finally:

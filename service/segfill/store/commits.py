@@ -39,7 +39,7 @@ def watch_commits(
         with contextlib.closing(database.engine.raw_connection()) as pooled:
             connection = pooled.driver_connection
             pooled.detach()
-            if database.is_sqlite:
+            if database.file:
                 commits = _sqlite_commits(connection, interval)
             else:
                 commits = _postgres_commits(connection)

@@ -6,6 +6,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -13,19 +14,37 @@ from sqlalchemy.orm import Session
 
 from segfill.errors import StartupError
 from segfill.settings import Settings
+from segfill.store import sqlite_file
+from segfill.store.sqlite_file import SqliteFile
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 COMMIT_CHANNEL = "segfill"
+MIGRATION_LOCK = "migration"
+MIGRATIONS = Path(__file__).with_name("migrations")
+REVISIONS = sorted(file.name.partition("_")[0] for file in MIGRATIONS.glob("versions/*.py"))
 _POSTGRES_DISK_FULL = "53100"
+
+
+class NewerDatabaseError(StartupError, sa.exc.SQLAlchemyError):
+    """To work in hand this is an outage, which lasts until its process is replaced."""
+
+    def __init__(self, revision: str) -> None:
+        super().__init__(
+            f"The database is at revision {revision}, which is newer than this version of "
+            "segfill. Upgrade segfill here."
+        )
 
 
 def parse_url(text: str) -> sa.URL:
     """A SQLAlchemy URL in which plain `postgres://` means the driver that is installed."""
     url = sa.make_url(text)
-    plain = url.drivername in ("postgres", "postgresql")
-    return url.set(drivername="postgresql+psycopg") if plain else url
+    if url.drivername not in ("postgres", "postgresql", "postgresql+psycopg"):
+        return url
+    # Without an encoding, a SQL_ASCII database would hand back bytes for text.
+    query = {"client_encoding": "utf8", "connect_timeout": "5", **url.query}
+    return url.set(drivername="postgresql+psycopg", query=query)
 
 
 def _database_url(settings: Settings) -> sa.URL:
@@ -42,28 +61,24 @@ def _database_url(settings: Settings) -> sa.URL:
     )
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA secure_delete = ON")
-    connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+def _configure_postgres(connection: Any, _record: object) -> None:
+    # A frozen process must not hold its locks for ever. PgBouncer refuses this in `options`.
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _database_url(settings)
-        self.is_sqlite = url.drivername == "sqlite"
-        options: dict[str, Any] = {"timeout": 60}
-        if not self.is_sqlite:
-            # A frozen process must not hold its locks for ever.
-            options = {
-                "connect_timeout": 5,
-                "options": "-c idle_in_transaction_session_timeout=60s",
-            }
+        self.file = SqliteFile(Path(url.database or "")) if url.drivername == "sqlite" else None
         self.engine = sa.create_engine(
-            url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.is_sqlite
+            url,
+            connect_args={"timeout": sqlite_file.BUSY_SECONDS} if self.file else {},
+            hide_parameters=True,
+            pool_pre_ping=not self.file,
         )
-        if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        configure = sqlite_file.configure if self.file else _configure_postgres
+        sa.event.listen(self.engine, "connect", configure)
 
     @property
     def url_with_password(self) -> str:
@@ -73,25 +88,51 @@ class Database:
         return Session(self.engine)
 
     @contextlib.contextmanager
-    def write(self) -> Iterator[Session]:
-        """One transaction. Its commit wakes every process that watches for commits."""
+    def transaction(self) -> Iterator[Session]:
+        """For migrations. Its commit wakes every process that watches for commits."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
-            # SQLite waits for its write lock only if a transaction asks for it before reading.
-            opening = "BEGIN IMMEDIATE" if self.is_sqlite else f"NOTIFY {COMMIT_CHANNEL}"
-            session.connection().exec_driver_sql(opening)
+            if self.file:
+                self.file.begin(session.connection())
+            else:
+                session.connection().exec_driver_sql(f"NOTIFY {COMMIT_CHANNEL}")
             yield session
 
-    def erase_deleted(self) -> None:
-        """Empties SQLite's write-ahead log, where deleted cells would otherwise linger."""
-        if self.is_sqlite:
-            with self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction, on a schema that this code knows and no migration changes meanwhile."""
+        with self.transaction() as session:
+            lock(session, MIGRATION_LOCK, shared=True)
+            known_revision(session)
+            yield session
+
+    @contextlib.contextmanager
+    def erase(self) -> Iterator[Session]:
+        """A write that deletes. On SQLite it works on a full disk, and returns the space."""
+        if self.file:
+            self.file.make_room()
+        with self.write() as session:
+            if self.file:
+                # Zeroing the freed pages would take as much room in the log as they have.
+                session.connection().exec_driver_sql("PRAGMA secure_delete = FAST")
+            yield session
+        if self.file:
+            self.file.shrink()
 
 
-def lock(session: Session, name: str) -> None:
+def known_revision(session: Session) -> str:
+    """The schema's revision, unless a newer version of segfill has migrated it."""
+    query = "SELECT version_num FROM alembic_version"
+    revision: str = session.connection().exec_driver_sql(query).scalar_one()
+    if revision not in REVISIONS:
+        raise NewerDatabaseError(revision)
+    return revision
+
+
+def lock(session: Session, name: str, *, shared: bool = False) -> None:
     """Holds a named lock to the end of a write. On SQLite a write already excludes all others."""
     if session.get_bind().dialect.name == "postgresql":
-        session.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+        take = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
+        session.execute(sa.select(take(zlib.crc32(name.encode()))))
 
 
 def is_storage_full(error: BaseException) -> bool:
@@ -106,7 +147,7 @@ def is_unavailable(error: BaseException) -> bool:
     cause = getattr(error, "orig", None)
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
+    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError | NewerDatabaseError):
         return not is_storage_full(error)
     return isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
 

@@ -43,14 +43,15 @@ def backlog(session: Session, status: Status) -> tuple[int, datetime | None]:
     return count, oldest
 
 
-def durations(session: Session, since: datetime) -> list[tuple[str, str, float]]:
-    """Kind, status and seconds of each fit that has finished since a time."""
-    query = sa.select(Fit.kind, Fit.status, Fit.started_at, Fit.finished_at)
-    return [
-        (kind, status, (finished - started).total_seconds())
-        for kind, status, started, finished in session.execute(query.where(Fit.finished_at > since))
+def durations(session: Session, since: datetime) -> dict[str, tuple[str, str, float]]:
+    """Kind, status and seconds of each fit that has finished since a time, by its id."""
+    query = sa.select(Fit.id, Fit.kind, Fit.status, Fit.started_at, Fit.finished_at)
+    found = session.execute(query.where(Fit.finished_at > since))
+    return {
+        fit_id: (kind, status, (finished - started).total_seconds())
+        for fit_id, kind, status, started, finished in found
         if started and finished
-    ]
+    }
 
 
 def delete(session: Session, *fit_ids: str) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from segfill.errors import NotFoundError
 from segfill.store.database import lock
 from segfill.store.paging import Window, page
-from segfill.store.schema import CurrentFit, Fit, NamedModel
+from segfill.store.schema import CurrentFit, Fit, NamedModel, Status
 
 _CURRENT_FIT_ID = (
     sa.select(CurrentFit.fit_id)
@@ -66,6 +66,14 @@ def due_before(session: Session, moment: datetime) -> list[tuple[str, datetime]]
     query = sa.select(NamedModel.name, NamedModel.next_run_at)
     found = session.execute(query.where(NamedModel.next_run_at < moment))
     return [(name, due) for name, due in found if due]
+
+
+def last_successes(session: Session) -> dict[str, datetime | None]:
+    """When each model was last refitted, or found to need no refit."""
+    succeeded = (Fit.model_name == NamedModel.name) & (Fit.status == Status.SUCCEEDED)
+    refitted_at = sa.select(sa.func.max(Fit.finished_at)).where(succeeded).scalar_subquery()
+    found = session.execute(sa.select(NamedModel.name, NamedModel.unchanged_at, refitted_at))
+    return {name: max(filter(None, times), default=None) for name, *times in found}
 
 
 def delete(session: Session, name: str) -> None:

@@ -109,6 +109,8 @@ class NamedModel(Base):
     next_run_at: Mapped[datetime | None]
     webhook: Mapped[Json | None]
     refits_made: Mapped[int] = mapped_column(default=0)
+    unchanged_at: Mapped[datetime | None]
+    """When a refit last found that it would only repeat one that had succeeded."""
 
     current: Mapped["CurrentFit | None"] = relationship(lazy="joined", passive_deletes="all")
 

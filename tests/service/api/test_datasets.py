@@ -194,3 +194,13 @@ def test_deleting_a_dataset_leaves_nothing_of_it(server):
     assert not sql(server.settings, chunks, id=dataset_id)
     for file in server.settings["data_dir"].glob("*"):
         assert marker.encode() not in file.read_bytes()
+
+
+def test_old_versions_can_be_deleted_but_for_those_in_use(server):
+    path = f"/v1/datasets/{server.upload(csv(deals()), id_column='Id')}"
+    server.fit(path.rpartition("/")[2], SPEC)
+    for seats in range(100, 104):
+        server.call("PATCH", path, json=[{"Id": "00001", "Seats": seats}])
+    for query, left in [({"keep": 2}, [5, 4, 1]), ({}, [5, 1])]:
+        server.call("DELETE", f"{path}/versions", params=query)
+        assert [version["version"] for version in all_pages(server, f"{path}/versions")] == left

@@ -1,8 +1,8 @@
 import json
 import logging
+from datetime import datetime
 
-from prometheus_client.parser import text_string_to_metric_families
-from tests.support.api import Model
+from tests.support.api import Model, metrics
 from tests.support.database import sql
 from tests.support.deals import RECORD, SPEC, csv, deals
 from tests.support.processes import log_lines
@@ -15,15 +15,42 @@ from segfill.problems import problem_for
 def test_readiness_and_metrics_report_workers_requests_and_fits(server):
     server.fit(server.upload(csv(deals())), SPEC)
     assert server.read("/health/ready") == {"status": "ready", "workers": 1}
-    samples = {
-        (sample.name, *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(server.get("/metrics").text)
-        for sample in family.samples
-    }
-    assert samples["segfill_workers",] == 1
+    samples = metrics(server)
+    assert samples["segfill_database_up",] == samples["segfill_workers",] == 1
     assert samples["segfill_queue_age_seconds",] >= 0
     assert samples["segfill_requests_total", "POST", "/v1/fits", "202"] >= 1
-    assert samples["segfill_fit_seconds_gcount", "segment_regression", "succeeded"] >= 1
+
+
+def test_fit_durations_are_a_histogram_that_counts_each_fit_once_and_for_good(sqlite_server):
+    labels = ("segment_regression", "succeeded")
+
+    def count():
+        samples = metrics(sqlite_server)
+        total = samples["segfill_fit_seconds_count", *labels]
+        assert samples["segfill_fit_seconds_bucket", labels[0], "+Inf", labels[1]] == total
+        assert samples["segfill_fit_seconds_sum", *labels] > 0
+        return total
+
+    dataset_id = sqlite_server.upload(csv(deals()))
+    sqlite_server.fit(dataset_id, SPEC)
+    before = count()
+    sqlite_server.fit(dataset_id, SPEC)
+    assert count() == count() == before + 1
+    sqlite_server.call("DELETE", f"/v1/datasets/{dataset_id}")
+    assert count() == before + 1
+
+
+def test_a_models_last_success_moves_on_even_when_its_data_have_not(server):
+    model = Model(server)
+
+    def last_success():
+        return metrics(server)["segfill_model_last_success_timestamp_seconds", model.name]
+
+    assert last_success() == 0
+    fit = model.refit()
+    assert (first := last_success()) == datetime.fromisoformat(fit["finished_at"]).timestamp()
+    assert model.refit()["id"] == fit["id"]
+    assert last_success() > first
 
 
 def test_logs_carry_ids_and_no_cell_values(sqlite_server):

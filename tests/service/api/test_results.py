@@ -33,6 +33,15 @@ def test_imputed_records_can_be_read_with_plain_sql(server):
     assert rows == [(i["row"], i["id"], i["segment"], i["confidence"]) for i in items]
 
 
+def test_a_nul_in_an_id_does_not_break_the_view(server):
+    odd = {"00000": "a\0b", "00004": r"a\u0000b", "00008": "\\\0"}
+    deals().with_columns(pl.col("Id").replace(odd)).write_parquet(file := io.BytesIO())
+    fit_id = server.fit(server.upload(file.getvalue()), SPEC)
+    query = 'SELECT id FROM imputations WHERE fit_id = :id ORDER BY "row" LIMIT 3'
+    shown = [(text.replace("\0", "\ufffd"),) for text in odd.values()]
+    assert sql(server.settings, query, id=fit_id) == shown
+
+
 def test_pages_and_files_agree_across_chunks(server):
     table = deals(45_000).with_columns(
         pl.when(pl.int_range(45_000) < 500).then("Truth").alias("Segment")

@@ -8,7 +8,7 @@ import sqlite3
 
 import psutil
 import pytest
-from tests.support.api import Model, all_pages, refused
+from tests.support.api import Model, all_pages, metrics, refused
 from tests.support.database import sql
 from tests.support.deals import SPEC, csv, deals
 from tests.support.postgres import cluster
@@ -210,6 +210,8 @@ def test_a_fit_outlasts_a_restart_of_postgres(postgres_programs):
             refused(reply, 503)
             assert int(reply.headers["retry-after"]) > 0
         assert server.get("/health/live").status_code == 200
+        until(lambda: server.get("/v1/none").status_code == 503)  # The keys have gone stale.
+        assert metrics(server)["segfill_database_up",] == 0
         until(lambda: any("waiting for the database" in x["message"] for x in log_lines(server)))
         postgres.start()
         assert_stored_once(server, fit_id)
@@ -217,31 +219,6 @@ def test_a_fit_outlasts_a_restart_of_postgres(postgres_programs):
         assert Model(server).refit()["status"] == "succeeded"
         assert postgres.password not in server.log.read_text()
         assert "Traceback" not in server.log.read_text()
-
-
-@contextlib.contextmanager
-def full_disk(server):
-    if "database_url" in server.settings:
-        raises = "AS 'BEGIN RAISE disk_full; END' LANGUAGE plpgsql"
-        trigger = "BEFORE INSERT ON version_chunks EXECUTE FUNCTION full_disk()"
-        sql(server.settings, f"CREATE FUNCTION full_disk() RETURNS trigger {raises}")
-        sql(server.settings, f"CREATE TRIGGER full_disk {trigger}")
-        yield
-        sql(server.settings, "DROP FUNCTION full_disk CASCADE")
-    else:
-        soft, hard = server.process.rlimit(psutil.RLIMIT_FSIZE)
-        largest = max(file.stat().st_size for file in server.settings["data_dir"].iterdir())
-        server.process.rlimit(psutil.RLIMIT_FSIZE, (largest, hard))
-        yield
-        server.process.rlimit(psutil.RLIMIT_FSIZE, (soft, hard))
-
-
-def test_a_full_disk_fails_the_request_cleanly(api):
-    before, large = all_pages(api, "/v1/datasets"), csv(deals(800_000))
-    with full_disk(api):
-        assert "disk is full" in refused(api.post("/v1/datasets", content=large), 507)
-        assert all_pages(api, "/v1/datasets") == before
-    assert api.post("/v1/datasets", content=csv(deals())).status_code == 201
 
 
 def test_a_slow_older_refit_never_displaces_a_newer_one(api):

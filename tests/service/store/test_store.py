@@ -7,20 +7,18 @@ import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from tests.support.database import sql
+from tests.support.api import refused
+from tests.support.database import migrated, sql
 from tests.support.deals import SPEC, csv, deals
 from tests.support.processes import run_cli
-from tests.support.server import SEGFILL, environment, running, until
+from tests.support.server import SEGFILL, environment, running, serve, until
 
 from segfill.errors import Problem
-from segfill.services.context import Context
 from segfill.services.data import datasets
 from segfill.services.fitting import attempts, fits
 from segfill.services.named_models.review import Quality
-from segfill.settings import Settings
 from segfill.store import chunks, results
-from segfill.store.datasets import read_table
-from segfill.store.migrate import migrate
+from segfill.store.datasets import load_version
 from segfill.store.results import PackedResult
 from segfill.store.schema import Base, ModelChunk
 from segfill_models import parse_spec
@@ -28,10 +26,8 @@ from segfill_models import parse_spec
 
 @pytest.fixture
 def context(storage):
-    context = Context(Settings(**storage))
-    migrate(context.database)
-    yield context
-    context.database.engine.dispose()
+    with migrated(storage) as context:
+        yield context
 
 
 @pytest.fixture
@@ -57,13 +53,15 @@ def test_processes_that_start_at_once_migrate_safely(storage, tmp_path):
     assert sql(storage, "SELECT count(*) FROM api_keys") == [(3,)]
 
 
-def test_a_worker_refuses_a_database_newer_than_its_code(context, storage, tmp_path):
-    variables = environment(storage | {"heartbeat_seconds": 0.1})
-    with running([SEGFILL, "worker"], variables, tmp_path / "log") as at_work:
+def test_no_process_writes_to_a_database_newer_than_its_code(storage):
+    with serve(**storage, workers=0, heartbeat_seconds=0.1) as server, server.worker() as at_work:
         until(lambda: sql(storage, "SELECT 1 FROM heartbeats"))
         sql(storage, "UPDATE alembic_version SET version_num = '9999'")
+        for reply in server.post("/v1/datasets", content=b"a\n1\n"), server.get("/health/ready"):
+            assert "newer than this version" in refused(reply, 503)
+        assert server.read("/v1/datasets")["items"] == []
         assert at_work.wait(60) == 1
-    starting = run_cli(storage, "worker")
+    starting = run_cli(storage, "keys", "list")
     assert starting.returncode == 1
     assert "newer than this version" in starting.stderr
 
@@ -99,6 +97,6 @@ def test_a_long_table_comes_back_as_typed(context, compresses):
     cells = pl.DataFrame({"amount": numbers, "segment": segments}).cast(pl.String)
     version = datasets.create(context, datasets.Incoming(cells.write_csv().encode()))
     with context.database.read() as session:
-        stored = read_table(session, version).cells
+        stored = load_version(session, version).cells
     assert stored.schema == cells.schema
     assert stored.equals(cells)

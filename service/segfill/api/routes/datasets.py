@@ -89,6 +89,16 @@ def list_versions(context: ContextDep, dataset_id: DatasetId, pager: PagerDep) -
         return pager.page(Dataset, stored.list_versions(session, dataset_id, pager.window))
 
 
+@router.delete("/{dataset_id}/versions", status_code=204)
+def delete_old_versions(
+    context: ContextDep,
+    dataset_id: DatasetId,
+    keep: Annotated[int, Query(ge=1, lt=2**31, description="How many of the newest to keep.")] = 1,
+) -> None:
+    """Delete the superseded versions, but for those that a fit uses."""
+    datasets.delete_old_versions(context, dataset_id, keep)
+
+
 @router.put(
     "/{dataset_id}",
     responses=problems(412, 502, 507),

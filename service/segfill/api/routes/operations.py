@@ -9,6 +9,7 @@ from segfill.api.errors import problems
 from segfill.api.parameters import ContextDep
 from segfill.api.resources import Resource
 from segfill.store import heartbeats
+from segfill.store.database import known_revision
 
 router = APIRouter(tags=["operations"], responses=problems(400, 403, 422))
 
@@ -35,8 +36,9 @@ async def check_liveness() -> Liveness:
 
 @router.get("/health/ready", responses=problems(503), openapi_extra={"security": []})
 def check_readiness(context: ContextDep) -> Readiness:
-    """Answers 200 if the database does, and counts the live workers."""
+    """Answers 200 if this process can use the database, and counts the live workers."""
     with context.database.read() as session:
+        known_revision(session)
         return Readiness(
             workers=heartbeats.count_live(session, context.settings.dead_after_seconds)
         )
@@ -45,7 +47,7 @@ def check_readiness(context: ContextDep) -> Readiness:
 @router.get(
     "/metrics",
     response_class=Response,
-    responses={200: {"content": {"text/plain": {}}}, **problems(401, 503)},
+    responses={200: {"content": {"text/plain": {}}}, **problems(401)},
 )
 def get_metrics(request: Request) -> Response:
     """Requests, queue depth and age, fit durations and live workers, for Prometheus."""

@@ -113,10 +113,15 @@ def upsert(context: Context, dataset_id: str, incoming: Incoming, deleted: list[
 
 def delete(context: Context, dataset_id: str) -> None:
     """Deletes every version, and every fit made from one."""
-    with context.database.write() as session:
+    with context.database.erase() as session:
         datasets.locked(session, dataset_id)
         if names := models.depending_on(session, dataset_id):
             raise ConflictError(f"Model {names[0]!r} depends on this dataset. Delete it first.")
         datasets.delete(session, dataset_id)
         write_backs.delete_orphans(session)
-    context.database.erase_deleted()
+
+
+def delete_old_versions(context: Context, dataset_id: str, keep: int) -> None:
+    with context.database.erase() as session:
+        latest = datasets.locked(session, dataset_id).latest
+        datasets.delete_unused_versions(session, dataset_id, up_to=latest - keep)

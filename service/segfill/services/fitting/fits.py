@@ -73,7 +73,7 @@ def cancel(context: Context, fit_id: str) -> Fit:
 
 
 def delete(context: Context, fit_id: str) -> None:
-    with context.database.write() as session:
+    with context.database.erase() as session:
         fits.get(session, fit_id)
         if names := models.answering_with(session, fit_id):
             raise ConflictError(
@@ -81,4 +81,3 @@ def delete(context: Context, fit_id: str) -> None:
                 "delete the model."
             )
         fits.delete(session, fit_id)
-    context.database.erase_deleted()

@@ -67,8 +67,7 @@ def define(context: Context, name: str, definition: ModelDefinition) -> tuple[Na
 
 
 def delete(context: Context, name: str) -> None:
-    with context.database.write() as session:
+    with context.database.erase() as session:
         models.locked(session, name)
         models.delete(session, name)
         write_backs.delete_orphans(session)
-    context.database.erase_deleted()

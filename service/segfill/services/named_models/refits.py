@@ -57,6 +57,8 @@ def refit(context: Context, name: str, key: IdempotencyKey | None = None) -> Fit
         fit = fits.repeated(session, key) or _unchanged(session, name, wanted)
         if fit is None:
             fits.enqueue(context, session, fit := _number(model, wanted))
+        elif fit.status == Status.SUCCEEDED:
+            model.unchanged_at = now()
         idempotency.remember(session, key, fit.id)
         return fit
 
