@@ -81,5 +81,9 @@ class SourceError(ServiceError):
     status = 502
 
 
+class BusyError(ServiceError):
+    status = 503
+
+
 class StartupError(Exception):
     """The process cannot run as it is configured. The message is written for the operator."""

@@ -4,7 +4,6 @@ import ipaddress
 from pathlib import Path
 from typing import Annotated, Literal
 
-import psutil
 from pydantic import (
     BaseModel,
     ByteSize,
@@ -17,7 +16,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from segfill.machine import memory_limit
 from segfill.tables import Limits
+
+_MEMORY = memory_limit()
 
 
 def is_loopback(host: str | None) -> bool:
@@ -41,6 +43,7 @@ class Settings(BaseSettings):
         env_prefix="SEGFILL_",
         env_nested_delimiter="__",
         env_ignore_empty=True,
+        nested_model_default_partial_update=True,
         hide_input_in_errors=True,
         frozen=True,
     )
@@ -53,21 +56,25 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, min_length=16)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    limits: Limits = Limits()
+    limits: Limits = Limits(upload_bytes=min(Limits().upload_bytes, _MEMORY // 10))
     max_queued: PositiveInt = 1000
-    cache_memory: ByteSize = ByteSize(512 * 2**20)
+    cache_memory: ByteSize = ByteSize(min(512 * 2**20, _MEMORY // 8))
+    heavy_memory: ByteSize = Field(ByteSize(min(2**30, _MEMORY // 4)), gt=0)
+    heavy_wait_seconds: PositiveFloat = 20
+    stall_seconds: PositiveFloat = 30
 
     fit_seconds: PositiveFloat = 3600
-    fit_memory: ByteSize = ByteSize(psutil.virtual_memory().total * 0.8)
+    fit_memory: ByteSize = ByteSize(_MEMORY * 0.8)
     fit_attempts: PositiveInt = 3
     recycle_fits: PositiveInt = 200
-    recycle_memory: ByteSize = ByteSize(2 * 2**30)
+    recycle_memory: ByteSize = ByteSize(min(2 * 2**30, _MEMORY // 2))
 
     poll_seconds: PositiveFloat = 0.01
     heartbeat_seconds: PositiveFloat = 3
     history_seconds: PositiveFloat = 24 * 3600
 
     sources: dict[str, Source] = {}
+    source_seconds: PositiveFloat = 600
     webhook_hosts: Annotated[list[str], NoDecode] = []
     webhook_retry_seconds: PositiveFloat = 5
 

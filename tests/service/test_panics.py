@@ -21,7 +21,7 @@ from segfill.store import fits as stored_fits
 from segfill.store import models as stored_models
 
 
-def panic(*_):
+def panic(*_, **__):
     raise pl.exceptions.PanicException("at a cell")
 
 

@@ -1,6 +1,8 @@
 """A look into a server's database."""
 
 import contextlib
+import lzma
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -35,3 +37,11 @@ def migrated(settings):
         yield context
     finally:
         context.database.engine.dispose()
+
+
+def released(folder, release="0.1.0"):
+    """Puts that release's database, which has a fit of each kind, in a folder."""
+    dump = Path(__file__).parents[1] / "service" / "stored" / f"{release}.db.xz"
+    file = folder / "segfill.db"
+    file.write_bytes(lzma.decompress(dump.read_bytes()))
+    return file

@@ -120,6 +120,13 @@ class Server(Client):
     def worker(self, **settings: object) -> contextlib.AbstractContextManager[psutil.Popen]:
         return running([SEGFILL, "worker"], environment({**self.settings, **settings}), self.log)
 
+    def begin(self, request: str, body: bytes = b"", length: int | None = None) -> socket.socket:
+        """Sends a request such as `GET /`, or the start of one, and leaves the reply unread."""
+        head = f"{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length or len(body)}"
+        connection = socket.create_connection((self.base_url.host, self.base_url.port), 120)
+        connection.sendall(f"{head}\r\n\r\n".encode() + body)
+        return connection
+
     def is_ready(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError(f"the server exited: {self.log.read_text()[-2000:]}")

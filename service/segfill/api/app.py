@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI
 
 from segfill import web
 from segfill.api import errors
+from segfill.api.admission import Admission
 from segfill.api.gate import Gate
 from segfill.api.metrics import Metrics
 from segfill.api.parameters import refuse_unknown_parameters
@@ -70,7 +71,7 @@ def bare_app() -> FastAPI:
     api = APIRouter(dependencies=[Depends(refuse_unknown_parameters)])
     for router in _ROUTERS:
         api.include_router(
-            router, responses=errors.problems(400, 401, 403, 404, 409, 413, 422, 503)
+            router, responses=errors.problems(400, 401, 403, 404, 408, 409, 413, 422, 503)
         )
     api.include_router(operations.router)
     app.include_router(api)
@@ -80,7 +81,9 @@ def bare_app() -> FastAPI:
 
 
 def create_app(context: Context, keyring: Keyring) -> FastAPI:
-    app, metrics = bare_app(), Metrics(context)
+    app, admission = bare_app(), Admission(context)
+    metrics = Metrics(context, admission)
     app.state.context, app.state.metrics, app.state.waiter = context, metrics, Waiter(context)
-    app.add_middleware(Gate, keyring, metrics, context.settings.limits.upload_bytes)
+    app.state.admission = admission
+    app.add_middleware(Gate, keyring, metrics, context.settings)
     return app

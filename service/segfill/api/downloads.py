@@ -1,26 +1,43 @@
 """A table in a reply."""
 
-from itertools import chain
+import tempfile
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 from fastapi.responses import StreamingResponse
 
+from segfill.abandonment import stop_if_abandoned
 from segfill.tables import MEDIA_TYPES, Format, write_table
+
+PIECE_BYTES = 2**18
 
 
 def file_formats(*formats: Format) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {MEDIA_TYPES[format].partition(";")[0]: {} for format in formats}}}
 
 
+def _through_disk(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    with tempfile.SpooledTemporaryFile(PIECE_BYTES) as file:
+        for piece in pieces:
+            stop_if_abandoned()
+            file.write(piece)
+        file.seek(0)
+        yield b""
+        yield from iter(lambda: file.read(PIECE_BYTES), b"")
+
+
+def spooled(
+    pieces: Iterable[bytes], media_type: str, headers: dict[str, str] | None = None
+) -> StreamingResponse:
+    """A reply that is written whole first, so a failure is no 200 and a slow client no burden."""
+    content = _through_disk(pieces)
+    next(content)
+    return StreamingResponse(content, media_type=media_type, headers=headers)
+
+
 def download(
     frame: pl.DataFrame, name: str, format: Format, headers: dict[str, str] | None = None
 ) -> StreamingResponse:
     disposition = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
-    pieces = write_table(frame, format)
-    # The first is made before the status is sent, so that a failure to write is not a 200.
-    return StreamingResponse(
-        chain([next(pieces)], pieces),
-        media_type=MEDIA_TYPES[format],
-        headers=disposition | (headers or {}),
-    )
+    return spooled(write_table(frame, format), MEDIA_TYPES[format], disposition | (headers or {}))

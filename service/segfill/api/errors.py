@@ -16,6 +16,7 @@ MEDIA_TYPE = "application/problem+json"
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "10"},
     503: {"Retry-After": "2"},
 }
@@ -24,13 +25,14 @@ _MEANINGS = {
     401: "The API key is absent or not valid.",
     403: "The key is read-only, or the request comes from another site.",
     404: "There is no such resource.",
+    408: "The body stopped arriving.",
     409: "The resource's present state does not allow this.",
     412: "The dataset has changed since the version in `If-Match`.",
     413: "The request is past a size limit.",
     422: "The request cannot work; `detail` says why.",
     429: "The queue is full. Retry after `Retry-After` seconds.",
     502: "The dataset's source could not be read.",
-    503: "The database is not answering. Retry after `Retry-After` seconds.",
+    503: "The service is busy, or its database is away. Retry after `Retry-After` seconds.",
     507: "The disk is full. Nothing was stored.",
 }
 

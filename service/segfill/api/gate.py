@@ -1,5 +1,6 @@
 """The middleware around every request: id, guards, errors, the access log and metrics."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -10,10 +11,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from segfill import logs
+from segfill.abandonment import AbandonedError
 from segfill.api import errors, guards
 from segfill.api.metrics import Metrics
 from segfill.panics import panics_as_errors
 from segfill.services.access import Keyring
+from segfill.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +25,11 @@ _CLIENT_LEFT = 499
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, keyring: Keyring, metrics: Metrics, upload_bytes: int) -> None:
+    def __init__(
+        self, app: ASGIApp, keyring: Keyring, metrics: Metrics, settings: Settings
+    ) -> None:
         self._app, self._keyring, self._metrics = app, keyring, metrics
-        self._upload_bytes = upload_bytes
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -43,15 +48,19 @@ class Gate:
                     (b"x-request-id", request_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
                 ]
-            await send(message)
+            try:
+                async with asyncio.timeout(self._settings.stall_seconds):
+                    await send(message)
+            except TimeoutError:
+                raise ClientDisconnect from None  # It has stopped reading.
 
         with logs.tagged(request_id=request_id):
             try:
-                scope["client_identity"] = await guards.admit(scope, headers, self._keyring)
-                receive = guards.with_size_limit(scope, headers, receive, self._upload_bytes)
+                scope["client_identity"] = await guards.identify(scope, headers, self._keyring)
+                receive = guards.within_limits(scope, headers, receive, self._settings)
                 with panics_as_errors():
                     await self._app(scope, receive, send_tagged)
-            except ClientDisconnect:
+            except (ClientDisconnect, AbandonedError):
                 pass
             except Exception as error:
                 if status is not None:

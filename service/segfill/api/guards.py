@@ -1,6 +1,8 @@
 """What a request must satisfy before any route sees it."""
 
+import asyncio
 import re
+import time
 
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.exc import SQLAlchemyError
@@ -10,13 +12,14 @@ from starlette.types import Message, Receive, Scope
 
 from segfill.errors import ForbiddenError, MalformedError
 from segfill.services.access import LOCAL_CLIENT, Client, Keyring
-from segfill.settings import is_loopback
+from segfill.settings import Settings, is_loopback
 
 _GUARDED = ("/v1/", "/metrics")
 _HOST = re.compile(r"(?:\[(.+)]|([^:]+))(?::\d+)?")
 _READING_POST = re.compile(r"/v1/((fits|models)/[^/]+/predictions|selection-correction)")
 _TAKES_A_TABLE = re.compile(r"/v1/datasets(/[^/]+)?|.*/predictions")
 _DOCUMENT_BYTES = 2**20
+_SLOWEST_BYTES_A_SECOND = 2000
 
 
 def _refuse_other_sites(headers: Headers) -> None:
@@ -29,7 +32,7 @@ def _refuse_other_sites(headers: Headers) -> None:
         raise ForbiddenError("Without an API key the service refuses requests from other sites.")
 
 
-async def admit(scope: Scope, headers: Headers, keyring: Keyring) -> Client | None:
+async def identify(scope: Scope, headers: Headers, keyring: Keyring) -> Client | None:
     """Who is calling. Pages and health checks are open, and have no client."""
     path = scope["path"]
     if "\0" in path or b"%00" in scope["query_string"]:
@@ -54,21 +57,32 @@ async def admit(scope: Scope, headers: Headers, keyring: Keyring) -> Client | No
     return client
 
 
-def with_size_limit(scope: Scope, headers: Headers, receive: Receive, upload_bytes: int) -> Receive:
-    """Refuses a large body by its declared length, or else as soon as too much has arrived."""
-    limit = upload_bytes if _TAKES_A_TABLE.fullmatch(scope["path"]) else _DOCUMENT_BYTES
-    received = 0
+def within_limits(scope: Scope, headers: Headers, receive: Receive, settings: Settings) -> Receive:
+    """Refuses a body that stalls, or is too large by its declared length or by what has arrived."""
+    takes_a_table = _TAKES_A_TABLE.fullmatch(scope["path"])
+    limit = settings.limits.upload_bytes if takes_a_table else _DOCUMENT_BYTES
+    received, waited, is_complete = 0, 0.0, False
 
     def check(size: int) -> None:
         if size > limit:
             raise HTTPException(413, f"The body has more than {limit:,} bytes, which is the limit.")
 
-    async def receive_within_limit() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
+    async def receive_within_limits() -> Message:
+        nonlocal received, waited, is_complete
+        if is_complete:
+            return await receive()
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(settings.stall_seconds - waited):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, "The body stopped arriving. Send it again.") from None
+        size, is_complete = len(message.get("body", b"")), not message.get("more_body")
+        # Bytes buy back time, so that a trickle cannot keep a request alive.
+        waited = max(waited + time.monotonic() - started - size / _SLOWEST_BYTES_A_SECOND, 0)
+        received += size
         check(received)
         return message
 
     check(int(headers.get("content-length", 0)))
-    return receive_within_limit
+    return receive_within_limits

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Iterator
 from datetime import timedelta
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from segfill.api.admission import Admission
 from segfill.services.context import Context
 from segfill.store import fits, heartbeats, models
 from segfill.store.schema import Status, now
@@ -78,10 +79,13 @@ class _DatabaseCollector(Collector):
 
 
 class Metrics:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, admission: Admission) -> None:
         self.registry = registry = CollectorRegistry()
         registry.register(_DatabaseCollector(context))
         ProcessCollector(registry=registry)
+        Gauge(
+            "segfill_heavy_share", "Share of the budget for heavy work in use.", registry=registry
+        ).set_function(lambda: sum(admission.memory.shares))
         self._requests = Counter(
             "segfill_requests", "Requests served.", ["method", "route", "status"], registry=registry
         )

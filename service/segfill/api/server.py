@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 
 import uvicorn
 
@@ -36,6 +37,8 @@ def run(settings: Settings) -> None:
         ws="none",
         timeout_graceful_shutdown=3,
     )
+    # A light request takes the interpreter's lock dozens of times, and waits this long each time.
+    sys.setswitchinterval(0.0005)
     listener = _listen(settings.host, settings.port)
     log.info(f"listening on http://{settings.host}:{settings.port}")
     uvicorn.Server(config).run([listener])

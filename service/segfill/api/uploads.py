@@ -1,17 +1,23 @@
 """A table in a request: its bytes, and the query parameters that say how to read them."""
 
+import contextlib
 import tempfile
-from typing import Annotated, Any, get_args
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, BinaryIO, cast, get_args
 
 from fastapi import Depends, Request
-from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field
 from starlette.datastructures import UploadFile
 
+from segfill.api.admission import admitted, pull
 from segfill.errors import InvalidError
+from segfill.services.data.footprints import Arrival
 from segfill.tables import MEDIA_TYPES, ColumnType, ReadOptions
 
-_IN_MEMORY_BYTES = 32 * 2**20
+_IN_MEMORY_BYTES = 2**18
+_HEAD_BYTES = 2**16
+_FEW_ROWS = 200
+_FORM_PARTS = 16
 _FILE = {"type": "string", "format": "binary"}
 
 TypeOverride = Annotated[str, Field(pattern=rf"^.+:({'|'.join(get_args(ColumnType))})$")]
@@ -45,21 +51,43 @@ def table_body(json_schema: dict[str, Any], *, required: bool = True) -> dict[st
     return {"requestBody": {"description": description, "required": required, "content": content}}
 
 
-async def _content(request: Request) -> bytes:
+@contextlib.asynccontextmanager
+async def _received(request: Request) -> AsyncIterator[UploadFile]:
+    """A large body waits on disk, in a file that no crash can leave behind."""
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        async with request.form() as form:
+        async with request.form(max_files=_FORM_PARTS, max_fields=_FORM_PARTS) as form:
             files = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
             if len(files) != 1:
                 raise InvalidError("The form must hold one file, as from `curl -F file=@FILE`.")
-            return await files[0].read()
-    if int(request.headers.get("content-length", _IN_MEMORY_BYTES)) < _IN_MEMORY_BYTES:
-        return await request.body()
-    # A body that may yet pass the limit waits on disk, in a file that no crash can leave behind.
-    with tempfile.TemporaryFile() as spool:
+            yield files[0]
+        return
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+        file = UploadFile(cast(BinaryIO, spool), size=0)
         async for piece in request.stream():
-            await run_in_threadpool(spool.write, piece)
-        spool.seek(0)
-        return await run_in_threadpool(spool.read)
+            await file.write(piece)
+        await file.seek(0)
+        yield file
 
 
-Content = Annotated[bytes, Depends(_content)]
+async def _content(request: Request) -> AsyncIterator[bytes]:
+    """The body, or what the route's `source` gives in its place, once there is room to read it."""
+    async with _received(request) as file:
+        head = await file.read(_HEAD_BYTES)
+        if (source := request.query_params.get("source")) is not None:
+            if head:
+                raise InvalidError("Send a file or name a `source`, but not both.")
+            pulled = await pull(request, source)
+            async with admitted(request, pulled.arrival):
+                yield pulled.content
+            return
+        arrival = Arrival.of(head, file.size or 0)
+        is_small = arrival.size == len(head) and arrival.rows <= _FEW_ROWS and not arrival.is_packed
+        if is_small and "dataset_id" not in request.path_params:  # No stored table is read either.
+            yield head
+            return
+        async with admitted(request, arrival):
+            await file.seek(0)
+            yield await file.read()
+
+
+Content = Annotated[bytes, Depends(_content, scope="function")]

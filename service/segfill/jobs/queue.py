@@ -37,7 +37,7 @@ class JobQueue:
     def register_queues(self) -> None:
         # A commit wakes the fit queue at once; its own polling only picks up a backlog.
         self._client.register_queue(FIT, worker_concurrency=1, polling_interval_sec=0.1)
-        self._client.register_queue(TICK, global_concurrency=1, polling_interval_sec=0.5)
+        self._client.register_queue(TICK, polling_interval_sec=0.5)
         self._client.register_queue(ANNOUNCE, polling_interval_sec=0.5)
         # A database of 0.1.0 holds a copy of each model's schedule, which DBOS would go on firing.
         for schedule in self._client.list_schedules():

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from segfill.abandonment import stop_if_abandoned
 from segfill.errors import StartupError
 from segfill.settings import Settings
 from segfill.store import sqlite_file
@@ -100,6 +101,7 @@ class Database:
     @contextlib.contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, on a schema that this code knows and no migration changes meanwhile."""
+        stop_if_abandoned()
         with self.transaction() as session:
             lock(session, MIGRATION_LOCK, shared=True)
             known_revision(session)

@@ -89,6 +89,11 @@ def load_version(session: Session, version: Version, columns: list[str] | None =
     return Table(cells, Reading.model_validate(version.reading))
 
 
+def stored_bytes(session: Session, version: Version) -> int:
+    size = sa.select(sa.func.sum(sa.func.length(VersionChunk.data)))
+    return session.scalar(size.filter_by(dataset_id=version.dataset_id, number=version.number)) or 0
+
+
 def list_latest(session: Session, window: Window) -> tuple[list[Version], str | None]:
     return page(session, _LATEST, Version.dataset_id, window)
 

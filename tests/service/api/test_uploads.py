@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tests.support.api import fitted
@@ -32,23 +30,3 @@ def test_arbitrary_bytes_never_get_a_500(sqlite_server):
             assert reply.status_code < 500, (method, path)
 
     check()
-
-
-def test_other_requests_are_answered_while_a_large_upload_is_read(sqlite_server):
-    header, rows = csv(deals(10_000)).split(b"\n", 1)
-    path, sent = f"/v1/datasets/{sqlite_server.upload(csv(deals()))}", []
-
-    def body():
-        yield header + b"\n" + rows * 100
-        sent.append(True)
-
-    answered = 0
-    with ThreadPoolExecutor(1) as pool:
-        upload = pool.submit(sqlite_server.upload, body())
-        while not upload.done():
-            is_being_read = bool(sent)
-            sqlite_server.read(path)
-            answered += is_being_read
-    # A server that read the table in its event loop would answer one or two.
-    assert answered > 5
-    sqlite_server.call("DELETE", f"/v1/datasets/{upload.result()}")

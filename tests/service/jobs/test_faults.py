@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import socket
 import sqlite3
 
 import psutil
@@ -182,13 +181,11 @@ def test_stopping_hands_the_fit_back_and_leaves_no_process(storage, number):
 def test_an_api_killed_mid_upload_keeps_nothing_of_it_and_loses_nothing_else(tmp_path):
     storage = {"data_dir": tmp_path}
     body = csv(deals(20_000))
-    head = f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
     with serve(**storage) as first:
         dataset_id = first.upload(csv(deals()))
         fit_id = first.fit(dataset_id, SPEC)
         family = first.process.children(recursive=True)
-        with socket.create_connection(("127.0.0.1", first.settings["port"])) as upload:
-            upload.sendall(head.encode() + body[: len(body) // 2])
+        with first.begin("POST /v1/datasets", body[: len(body) // 2], len(body)):
             assert first.is_ready()
             first.process.kill()
         until(lambda: all(map(is_gone, family)), 20)

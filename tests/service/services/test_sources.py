@@ -1,12 +1,23 @@
+import contextlib
+import multiprocessing
+import re
+
 import psycopg
 import pytest
-from tests.support.api import Model, as_table, refused
+from tests.support.api import Model, as_table, metrics, refused
 from tests.support.deals import deals
-from tests.support.server import serve
+from tests.support.server import serve, until
+
+from segfill.errors import SourceError
+from segfill.services.data import sources
+from segfill.settings import Settings
+from segfill.tables import read_table
 
 COLUMNS = """"Id" text, "Amount" numeric(9, 2), "Seats" int, "Region" text, "Truth" text,
     "Segment" text, "Key" uuid DEFAULT gen_random_uuid(), "Closed" date DEFAULT '2026-04-01',
     "Long" numeric(18) DEFAULT 123456789012345678"""
+LONG_IDS = ["7", "9223372036854775807", "9999999999999999998", "9999999999999999999", None]
+IDS = ", ".join(f"({text or 'NULL'})" for text in LONG_IDS)
 
 
 @pytest.fixture(scope="module")
@@ -16,6 +27,7 @@ def warehouse(postgres):
         connection.execute(f"CREATE TABLE deals ({COLUMNS})")
         insert = "INSERT INTO deals VALUES (%s, %s, %s, %s, %s, %s)"
         connection.cursor().executemany(insert, deals().rows())
+        connection.execute("CREATE TABLE busy AS TABLE deals")
         yield url, connection
 
 
@@ -23,14 +35,20 @@ def warehouse(postgres):
 def puller(warehouse):
     queries = {
         "crm": """SELECT * FROM deals WHERE "Region" LIKE '%st' ORDER BY 1""",
+        "busy": "SELECT * FROM busy",
         "broken": "SELECT secret_column FROM deals",
+        "leaking": """SELECT ('secret' || '_cell' || "Id")::int FROM deals""",
         "writing": "SELECT * FROM deals FOR UPDATE",
         "empty": "SELECT * FROM deals WHERE false",
         "endless": "SELECT generate_series(1, 100000) AS n",
     }
     settings = {f"sources__{name}__url": warehouse[0] for name in queries}
     settings |= {f"sources__{name}__query": query for name, query in queries.items()}
-    with serve(**settings, limits__rows=1000) as started:
+    settings |= {
+        "sources__barred__url": warehouse[0].replace("@", "wrong@"),
+        "sources__barred__query": "SELECT 1",
+    }
+    with serve(**settings, limits__rows=1000, heartbeat_seconds=1, heavy_wait_seconds=1) as started:
         yield started
 
 
@@ -51,15 +69,78 @@ def test_each_refit_pulls_the_source(puller, warehouse):
 @pytest.mark.parametrize(
     ("source", "status", "cause"),
     [
-        ("broken", 502, "UndefinedColumn"),
+        ("barred", 502, "connecting failed (OperationalError: password authentication failed)"),
+        ("broken", 502, "its query failed (UndefinedColumn: does not exist)"),
+        ("leaking", 502, "InvalidTextRepresentation"),
         ("writing", 502, "ReadOnly"),
         ("empty", 502, "no rows"),
         ("endless", 413, "1,000 rows"),
-        ("SELECT 1", 422, "broken, crm"),
+        ("SELECT 1", 422, "busy, crm"),
     ],
 )
 def test_a_source_that_fails_keeps_its_secrets(puller, postgres, source, status, cause):
     detail = refused(puller.post("/v1/datasets", params={"source": source}), status)
     assert cause in detail
-    for secret in (postgres.password, "secret_column"):
-        assert secret not in detail + puller.log.read_text()
+    assert not re.search("secret|127.0.0.1", detail)
+    log = puller.log.read_text()
+    assert not re.search(f"secret_cell|{postgres.password}", log)
+    assert source != "broken" or "secret_column" in log
+
+
+@contextlib.contextmanager
+def blocked(warehouse):
+    """Locks the table `busy`, and gives a way to count the queries that wait for it."""
+    url, watcher = warehouse
+    with psycopg.connect(url) as holder:
+        holder.execute("LOCK TABLE busy")
+        waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'busy'::regclass"
+        yield lambda: watcher.execute(waiting).rowcount
+
+
+def test_a_blocked_source_holds_up_no_other_request_and_is_cancelled_with_its_own(
+    puller, warehouse
+):
+    model = Model(puller, dataset_id=puller.upload(b"", source="busy"))
+    with blocked(warehouse) as waiting:
+        with puller.begin(f"POST {model.path}/refits"):
+            until(waiting)
+            for refit in [puller.begin(f"POST {model.path}/refits") for _ in range(45)]:
+                with refit:
+                    assert refit.recv(12).endswith(b"503")
+            assert metrics(puller)["segfill_heavy_share",] == 0
+            assert puller.upload(b"", source="crm")
+            assert waiting() == 1
+        until(lambda: not waiting())
+    assert model.history == []
+
+
+def test_a_blocked_source_holds_up_no_other_schedule(puller, warehouse):
+    stuck = Model(puller, dataset_id=puller.upload(b"", source="busy"))
+    every_second = {"cron": "* * * * * *"}
+    with blocked(warehouse) as waiting:
+        stuck.define(schedule=every_second)
+        until(waiting)
+        other = Model(puller, schedule=every_second)
+        until(lambda: other.current)
+        assert (waiting(), stuck.history) == (1, [])
+        for model in (stuck, other):
+            model.define()
+    until(lambda: stuck.current)
+
+
+def pull(url, query, **settings):
+    return sources.pull("s", Settings(sources={"s": {"url": url, "query": query}}, **settings))
+
+
+def test_a_query_that_never_ends_is_stopped():
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n"
+    with pytest.raises(SourceError, match="time limit of 1 seconds"):
+        pull("sqlite://", endless, source_seconds=1)
+    assert multiprocessing.active_children() == []
+
+
+def test_long_numeric_ids_keep_every_digit(warehouse):
+    query = f"SELECT n::numeric(19) AS id, n::numeric(21, 2) AS scaled FROM (VALUES {IDS}) AS v(n)"
+    table, _ = read_table(pull(warehouse[0], f"SELECT *, 'a' AS b FROM ({query}) AS q").content)
+    assert table.cells["id"].to_list() == LONG_IDS
+    assert table.cells["scaled"].to_list()[1:] == LONG_IDS[1:]

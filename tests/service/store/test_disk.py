@@ -2,16 +2,14 @@
 
 import contextlib
 import errno
-import lzma
 import secrets
 import sqlite3
 import subprocess
 from pathlib import Path
 
 import pytest
-from tests.service.stored.make import FOLDER
 from tests.support.api import all_pages, refused
-from tests.support.database import migrated, sql
+from tests.support.database import migrated, released, sql
 from tests.support.deals import csv, deals
 from tests.support.server import serve
 
@@ -23,12 +21,6 @@ MEGABYTE = 2**20
 def noise(megabytes):
     """A table that does not compress."""
     return "\n".join(["key", *(secrets.token_urlsafe(768) for _ in range(1024 * megabytes))])
-
-
-def released(folder):
-    file = folder / "segfill.db"
-    file.write_bytes(lzma.decompress((FOLDER / "0.1.0.db.xz").read_bytes()))
-    return file
 
 
 @pytest.mark.parametrize(("before", "after"), [(None, 0o600), (0o644, 0o600), (0o640, 0o640)])

@@ -1,10 +1,10 @@
 """Every release must give the same answers from the databases of those before it."""
 
 import json
-import lzma
 
 import pytest
 from tests.service.stored.make import FOLDER, ask
+from tests.support.database import released
 from tests.support.server import serve
 
 from segfill_models.kinds import FITTERS
@@ -25,7 +25,7 @@ def test_earlier_databases_give_the_same_answers(tmp_path):
     for dump in DUMPS:
         release = dump.name.removesuffix(".db.xz")
         (tmp_path / release).mkdir()
-        (tmp_path / release / "segfill.db").write_bytes(lzma.decompress(dump.read_bytes()))
+        released(tmp_path / release, release)
         with serve(data_dir=tmp_path / release, workers=0) as server:
             kinds |= {fit["spec"]["kind"] for fit in server.read("/v1/fits")["items"]}
             for path, answer in json.loads((FOLDER / f"{release}.json").read_text()).items():

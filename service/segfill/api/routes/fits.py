@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field
 
+from segfill.api.admission import admitted
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
 from segfill.api.parameters import ContextDep, FitId, IdempotencyKeyDep
@@ -45,10 +46,15 @@ class FitRequest(RequestBody):
 
 @router.post("", status_code=202, responses=QUEUES_A_FIT)
 async def create_fit(
-    context: ContextDep, request: FitRequest, key: IdempotencyKeyDep, wait: WaitPreferenceDep
+    context: ContextDep,
+    request: Request,
+    body: FitRequest,
+    key: IdempotencyKeyDep,
+    wait: WaitPreferenceDep,
 ) -> Fit:
     """Queue a fit. A spec that cannot work is refused at once."""
-    fit = await run_in_threadpool(fits.submit, context, request.dataset_id, request.spec, key)
+    async with admitted(request, dataset_id=body.dataset_id):
+        fit = await run_in_threadpool(fits.submit, context, body.dataset_id, body.spec, key)
     return await wait.accepted(fit)
 
 

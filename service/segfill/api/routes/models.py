@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
+from segfill.api.admission import HEAVY, admitted, pull
 from segfill.api.downloads import download, file_formats
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
@@ -47,11 +48,16 @@ def _update_file(write_back: schema.WriteBack) -> Response:
 
 
 @router.put("/{name}", responses={201: {"model": DefinedModel, "description": "It is new."}})
-def define_model(
-    context: ContextDep, name: ModelName, definition: ModelDefinition, response: Response
+async def define_model(
+    context: ContextDep,
+    request: Request,
+    name: ModelName,
+    definition: ModelDefinition,
+    response: Response,
 ) -> DefinedModel:
     """Bind a dataset and a spec to a name. It fits nothing, and any current fit stays."""
-    model, is_new = models.define(context, name, definition)
+    async with admitted(request, dataset_id=definition.dataset_id):
+        model, is_new = await run_in_threadpool(models.define, context, name, definition)
     response.status_code = 201 if is_new else 200
     return DefinedModel.model_validate(model)
 
@@ -78,13 +84,21 @@ def delete_model(context: ContextDep, name: ModelName) -> None:
 
 @router.post("/{name}/refits", status_code=202, responses=QUEUES_A_FIT | problems(502))
 async def create_refit(
-    context: ContextDep, name: ModelName, key: IdempotencyKeyDep, wait: WaitPreferenceDep
+    context: ContextDep,
+    request: Request,
+    name: ModelName,
+    key: IdempotencyKeyDep,
+    wait: WaitPreferenceDep,
 ) -> Fit:
     """Pull the source, if there is one, and fit the latest version.
 
     If the data, the spec and the software are unchanged, the answer is the existing fit.
     """
-    return await wait.accepted(await run_in_threadpool(refits.refit, context, name, key))
+    source = await run_in_threadpool(refits.source_to_pull, context, name, key)
+    pulled = await pull(request, source) if source else None
+    async with admitted(request, pulled.arrival if pulled else None):
+        fit = await run_in_threadpool(refits.refit, context, name, key, pulled)
+    return await wait.accepted(fit)
 
 
 @router.get("/{name}/refits")
@@ -103,7 +117,12 @@ def choose_current_fit(context: ContextDep, name: ModelName, choice: Choice) -> 
     )
 
 
-@router.post("/{name}/write-backs", response_class=Response, responses=file_formats("csv"))
+@router.post(
+    "/{name}/write-backs",
+    response_class=Response,
+    responses=file_formats("csv"),
+    dependencies=[HEAVY],
+)
 def create_write_back(
     context: ContextDep,
     name: ModelName,
@@ -126,7 +145,12 @@ def list_write_backs(context: ContextDep, name: ModelName, pager: PagerDep) -> P
         return pager.page(WriteBack, stored_write_backs.list_for(session, name, pager.window))
 
 
-@router.get("/{name}/write-backs/{number}", response_class=Response, responses=file_formats("csv"))
+@router.get(
+    "/{name}/write-backs/{number}",
+    response_class=Response,
+    responses=file_formats("csv"),
+    dependencies=[HEAVY],
+)
 def get_write_back(
     context: ContextDep,
     name: ModelName,

@@ -1,15 +1,18 @@
 """Segment probabilities: of a fit's own unlabelled rows, and of new records."""
 
 import json
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
 from typing import Annotated
 
 import numpy as np
 import polars as pl
 import pydantic_core
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
-from segfill.api.downloads import download, file_formats
+from segfill.api.admission import admitted
+from segfill.api.downloads import PIECE_BYTES, download, file_formats, spooled
 from segfill.api.paging import PagerDep
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.api.resources import Resource
@@ -27,6 +30,7 @@ router = APIRouter(prefix="/v1")
 _TOP = "Give only this many most probable segments, in place of all probabilities."
 _RANKED_AT_ONCE = 250_000
 _HEADER_BYTES = 2000
+_SHORT_PAGE = 200
 _FILES = file_formats("csv", "xlsx", "parquet")
 
 
@@ -112,6 +116,8 @@ def _items(scored: Predictions, top: int | None) -> pl.DataFrame:
 def _as_json(loaded: LoadedFit, scored: Predictions, top: int | None, **more: object) -> Response:
     head = pydantic_core.to_json({"fit_id": loaded.fit_id, "segments": scored.segments, **more})
     body = b'%b,"items":%b}' % (head[:-1], _items(scored, top).write_json().encode())
+    if len(body) > PIECE_BYTES:
+        return spooled([body], "application/json")
     return Response(body, media_type="application/json")
 
 
@@ -143,8 +149,19 @@ def _predict(context: Context, loaded: LoadedFit, body: bytes, query: Prediction
     return response
 
 
+async def _heavy_unless_a_short_page(request: Request, pager: PagerDep) -> AsyncIterator[None]:
+    is_page = request.query_params.get("format", "json") == "json"
+    is_short = is_page and pager.window.limit <= _SHORT_PAGE
+    async with nullcontext() if is_short else admitted(request):
+        yield
+
+
 @router.get(
-    "/fits/{fit_id}/probabilities", tags=["results"], response_model=ScoredPage, responses=_FILES
+    "/fits/{fit_id}/probabilities",
+    tags=["results"],
+    response_model=ScoredPage,
+    responses=_FILES,
+    dependencies=[Depends(_heavy_unless_a_short_page, scope="function")],
 )
 def get_probabilities(
     context: ContextDep,

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict
 
+from segfill.api.admission import HEAVY
 from segfill.api.downloads import download, file_formats
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.services.fitting import results
@@ -75,7 +76,7 @@ def get_changes(context: ContextDep, fit_id: FitId) -> Response:
     return _json(results.document(context, fit_id, "changes"))
 
 
-@of_fit.get("/filled", response_class=Response, responses=_ANY_FILE)
+@of_fit.get("/filled", response_class=Response, responses=_ANY_FILE, dependencies=[HEAVY])
 def get_filled(
     context: ContextDep, fit_id: FitId, query: Annotated[FilledQuery, Query()]
 ) -> Response:
@@ -83,7 +84,7 @@ def get_filled(
     return _filled(FitOnTable.to_own_table(context, fit_id), query)
 
 
-@of_fit.get("/totals", response_model=Totals, responses=file_formats("csv"))
+@of_fit.get("/totals", response_model=Totals, responses=file_formats("csv"), dependencies=[HEAVY])
 def get_totals(
     context: ContextDep, fit_id: FitId, query: Annotated[TotalsRequest, Query()]
 ) -> Response:
@@ -91,13 +92,13 @@ def get_totals(
     return _totals(FitOnTable.to_own_table(context, fit_id), query)
 
 
-@of_fit.get("/missingness")
+@of_fit.get("/missingness", dependencies=[HEAVY])
 def get_missingness(context: ContextDep, fit_id: FitId) -> MissingnessReport:
     """Why labels may be missing, and how much the shares depend on that."""
     return FitOnTable.to_own_table(context, fit_id).segments().missingness()
 
 
-@of_fit.get("/report", response_class=HTMLResponse)
+@of_fit.get("/report", response_class=HTMLResponse, dependencies=[HEAVY])
 def get_report(context: ContextDep, fit_id: FitId) -> HTMLResponse:
     """The verdict and its plots, as one self-contained HTML file."""
     from segfill.report import render_report  # Its plotting library is slow to load.
@@ -106,7 +107,7 @@ def get_report(context: ContextDep, fit_id: FitId) -> HTMLResponse:
     return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
 
 
-@of_model.get("/filled", response_class=Response, responses=_ANY_FILE)
+@of_model.get("/filled", response_class=Response, responses=_ANY_FILE, dependencies=[HEAVY])
 def get_latest_filled(
     context: ContextDep, name: ModelName, query: Annotated[FilledQuery, Query()]
 ) -> Response:
@@ -114,7 +115,7 @@ def get_latest_filled(
     return _filled(FitOnTable.to_latest(context, name), query)
 
 
-@of_model.get("/totals", response_model=Totals, responses=file_formats("csv"))
+@of_model.get("/totals", response_model=Totals, responses=file_formats("csv"), dependencies=[HEAVY])
 def get_latest_totals(
     context: ContextDep, name: ModelName, query: Annotated[TotalsRequest, Query()]
 ) -> Response:

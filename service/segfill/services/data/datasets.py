@@ -1,12 +1,10 @@
 """Creating, replacing, upserting and deleting datasets."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from segfill.errors import ConflictError, InvalidError, StaleVersionError
 from segfill.services.context import Context
-from segfill.services.data import sources
 from segfill.services.data.frames import keep_table, load_table
 from segfill.services.data.upserts import Delta, merge, unique_ids
 from segfill.store import datasets, models, write_backs
@@ -18,7 +16,7 @@ from segfill_models.columns.spelling import fold, nearest_hint
 
 @dataclass(frozen=True)
 class Incoming:
-    """A table on its way in: a file, or the name of a source to pull it from."""
+    """A table on its way in: a file, and the name of the source that gave it, if one did."""
 
     body: bytes = b""
     source: str | None = None
@@ -26,13 +24,6 @@ class Incoming:
     id_column: str | None = None
     if_match: Sequence[str] = ()
     """The versions that the change may apply to. Empty means any."""
-
-    def content(self, context: Context) -> bytes:
-        if self.source is None:
-            return self.body
-        if self.body:
-            raise InvalidError("Send a file or name a `source`, but not both.")
-        return sources.pull(self.source, context.settings)
 
 
 def _id_column(asked: str | None, fixed: str | None, reading: Reading) -> str | None:
@@ -46,7 +37,7 @@ def _id_column(asked: str | None, fixed: str | None, reading: Reading) -> str | 
 
 
 def create(context: Context, incoming: Incoming) -> Version:
-    table, notes = read_table(incoming.content(context), incoming.options, context.settings.limits)
+    table, notes = read_table(incoming.body, incoming.options, context.settings.limits)
     if id_column := _id_column(incoming.id_column, None, table.reading):
         unique_ids(table, id_column)
     packed = PackedTable.of(table, notes)
@@ -88,10 +79,8 @@ def _revise(
 
 
 def replace(context: Context, dataset_id: str, incoming: Incoming) -> Version:
-    content = functools.cache(lambda: incoming.content(context))
-
     def replaced(before: Table, _id_column: str | None) -> tuple[Table, list[str]]:
-        return read_table(content(), incoming.options, context.settings.limits, before.reading)
+        return read_table(incoming.body, incoming.options, context.settings.limits, before.reading)
 
     return _revise(context, dataset_id, incoming, replaced)
 

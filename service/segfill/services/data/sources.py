@@ -1,67 +1,83 @@
 """Pulls a table from a warehouse query that the operator has configured."""
 
-import datetime
-import io
+import collections
 import logging
-from collections.abc import Iterator
-from decimal import Decimal
+import threading
+import time
+from dataclasses import dataclass
 
-import polars as pl
 import sqlalchemy as sa
 
+from segfill.abandonment import stop_if_abandoned
 from segfill.errors import InvalidError, SourceError
-from segfill.settings import Settings, Source
+from segfill.jobs.processes import SPAWN
+from segfill.services.data import source_query
+from segfill.services.data.footprints import Arrival
+from segfill.services.data.source_query import Failure, Query
+from segfill.settings import Settings
 from segfill.store.database import parse_url
 from segfill.tables import TooLarge
 
 log = logging.getLogger(__name__)
 
-_NATIVE = (type(None), str, int, float, datetime.date)
+_SECONDS_TO_CANCEL = 2
+_TURNS: dict[str, threading.Lock] = collections.defaultdict(threading.Lock)
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, Decimal):
-        # A whole NUMERIC may be a long id, which a float would round.
-        return int(value) if value.as_tuple().exponent == 0 else float(value)
-    return value if isinstance(value, _NATIVE) else str(value)
+@dataclass(frozen=True)
+class Pulled:
+    source: str
+    content: bytes
+    """Parquet, to be read like any upload."""
+
+    @property
+    def arrival(self) -> Arrival:
+        return Arrival(len(self.content), is_packed=True)
 
 
-def _batches(source: Source) -> Iterator[pl.DataFrame]:
-    engine = sa.create_engine(parse_url(source.url.get_secret_value()), poolclass=sa.NullPool)
-    with engine.connect() as connection:
-        connection.execution_options(
-            postgresql_readonly=True, stream_results=True, no_parameters=True
-        )
-        result = connection.exec_driver_sql(source.query)
-        names = list(result.keys())
-        for rows in result.partitions(20_000):
-            columns = zip(names, zip(*rows, strict=True), strict=True)
-            yield pl.DataFrame(
-                [pl.Series(name, map(_cell, cells), strict=False) for name, cells in columns]
-            )
-
-
-def pull(name: str, settings: Settings) -> bytes:
-    """The query's result as Parquet, to be read like any upload."""
+def check_known(name: str, settings: Settings) -> None:
     if name not in settings.sources:
         known = ", ".join(sorted(settings.sources)) or "none"
         raise InvalidError(f"There is no source {name!r}. The operator has configured: {known}.")
-    limits, batches, rows, size = settings.limits, [], 0, 0.0
+
+
+def _answer(query: Query, seconds: float) -> bytes | Failure:
+    """In a process of its own, since no other way stops every driver in every state."""
+    pipe, their_end = SPAWN.Pipe()
+    process = SPAWN.Process(target=source_query.main, args=(query, their_end), daemon=True)
+    process.start()
+    their_end.close()
+    deadline = time.monotonic() + seconds
     try:
-        for batch in _batches(settings.sources[name]):
-            batches.append(batch)
-            rows, size = rows + len(batch), size + batch.estimated_size()
-            if rows > limits.rows or size > limits.upload_bytes:
-                raise TooLarge(
-                    f"Source {name!r} gives more than {limits.rows:,} rows or "
-                    f"{limits.upload_bytes:,} bytes, which is the limit."
-                )
-    except (sa.exc.SQLAlchemyError, ImportError, pl.exceptions.DuplicateError) as error:
-        # The driver's own message may quote the query, the address or a cell.
-        cause = type(getattr(error, "orig", error)).__name__
-        log.warning("source failed", extra={"source": name, "cause": cause})
-        raise SourceError(f"Source {name!r} could not be read ({cause}).") from None
-    if not batches:
-        raise SourceError(f"Source {name!r} returned no rows.")
-    pl.concat(batches, how="vertical_relaxed").write_parquet(file := io.BytesIO())
-    return file.getvalue()
+        while not pipe.poll(0.1):
+            stop_if_abandoned()
+            if time.monotonic() > deadline:
+                limit = f"time limit of {seconds:g} seconds (SEGFILL_SOURCE_SECONDS)"
+                return Failure(f"it passed its {limit}")
+        answer: bytes | Failure = pipe.recv()
+        return answer
+    except (EOFError, OSError):
+        return Failure("the process that read it ended, most likely for lack of memory")
+    finally:
+        pipe.close()
+        process.join(_SECONDS_TO_CANCEL)
+        process.kill()
+        process.join()
+
+
+def pull(name: str, settings: Settings) -> Pulled:
+    """Waits for any other pull of the same source in this process."""
+    check_known(name, settings)
+    source, limits = settings.sources[name], settings.limits
+    try:
+        url = parse_url(source.url.get_secret_value())
+    except (sa.exc.ArgumentError, ValueError):
+        raise SourceError(f"Source {name!r} could not be read: its URL is not valid.") from None
+    with _TURNS[name]:
+        query = Query(url, source.query, limits.rows, limits.upload_bytes)
+        answer = _answer(query, settings.source_seconds)
+    if isinstance(answer, bytes):
+        return Pulled(name, answer)
+    log.warning("source failed", extra={"source": name, **vars(answer)})
+    error = TooLarge if answer.is_too_large else SourceError
+    raise error(f"Source {name!r} could not be read: {answer.cause}.")

@@ -1,5 +1,6 @@
 """Refitting a named model, on request or on its schedule."""
 
+import threading
 from datetime import datetime
 
 from sqlalchemy.orm import Session
@@ -8,8 +9,9 @@ from segfill.errors import NotFoundError, Problem
 from segfill.panics import panics_as_errors
 from segfill.problems import problem_for
 from segfill.services.context import Context
-from segfill.services.data import datasets
+from segfill.services.data import datasets, sources
 from segfill.services.data.frames import FitInput
+from segfill.services.data.sources import Pulled
 from segfill.services.fitting import attempts, fits
 from segfill.services.named_models.schedules import Schedule
 from segfill.store import datasets as stored_datasets
@@ -18,6 +20,8 @@ from segfill.store.database import is_unavailable
 from segfill.store.idempotency import IdempotencyKey
 from segfill.store.schema import UNFINISHED, Fit, NamedModel, Status, now
 from segfill_models import parse_spec
+
+_ONE_TABLE_AT_A_TIME = threading.Lock()  # Many models may be due at the same minute.
 
 
 def _recipe(fit: Fit) -> tuple[object, ...]:
@@ -37,14 +41,24 @@ def _number(model: NamedModel, fit: Fit) -> Fit:
     return fit
 
 
-def refit(context: Context, name: str, key: IdempotencyKey | None = None) -> Fit:
+def source_to_pull(context: Context, name: str, key: IdempotencyKey | None = None) -> str | None:
+    with context.database.read() as session:
+        if fits.repeated(session, key):
+            return None
+        return stored_datasets.latest(session, models.get(session, name).dataset_id).dataset.source
+
+
+def refit(
+    context: Context, name: str, key: IdempotencyKey | None = None, pulled: Pulled | None = None
+) -> Fit:
+    """The caller pulls the source, so that it holds nothing that others need while it waits."""
     with context.database.read() as session:
         if fit := fits.repeated(session, key):
             return fit
         model = models.get(session, name)
         dataset = stored_datasets.latest(session, model.dataset_id).dataset
-    if dataset.source is not None:
-        datasets.replace(context, dataset.id, datasets.Incoming(source=dataset.source))
+    if pulled and pulled.source == dataset.source:
+        datasets.replace(context, dataset.id, datasets.Incoming(pulled.content, pulled.source))
     asked = model.spec
     given = FitInput.latest(context, dataset.id, parse_spec(asked), name)
     given.check(context)
@@ -83,8 +97,10 @@ def run_scheduled(context: Context, name: str, tick: datetime) -> None:
         busy = any(fit.status in UNFINISHED for fit in models.refits(session, name))
     try:
         if not busy:
-            with panics_as_errors():
-                refit(context, name)
+            source = source_to_pull(context, name)
+            pulled = sources.pull(source, context.settings) if source else None
+            with _ONE_TABLE_AT_A_TIME, panics_as_errors():
+                refit(context, name, pulled=pulled)
     except NotFoundError:
         return
     except Exception as error:

@@ -9,6 +9,7 @@ from typing import IO, Any
 import polars as pl
 import xlsxwriter
 
+from segfill.abandonment import stop_if_abandoned
 from segfill.tables.errors import TableError
 from segfill_models.columns.values import as_text
 
@@ -39,6 +40,7 @@ def write_spreadsheet(frame: pl.DataFrame, file: IO[bytes]) -> None:
         writers = [sheet.writer_for(column) for column in columns]
         sheet.write_header(columns)
         for row, cells in enumerate(pl.DataFrame(columns).iter_rows(), 1):
+            stop_if_abandoned()
             for column, cell in enumerate(cells):
                 if cell is not None:
                     writers[column](row, column, cell)
