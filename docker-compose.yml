@@ -6,6 +6,7 @@ x-database: &database
 
 x-segfill: &segfill
   build: .
+  env_file: .env # Any SEGFILL_* setting, such as a source or the hosts for webhooks.
   init: true
   restart: unless-stopped
   depends_on:

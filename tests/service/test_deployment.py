@@ -15,14 +15,24 @@ from tests.support.server import SEGFILL, Client, environment, free_port, runnin
 API_KEY = "a-secret-key-for-this-test"
 
 
-def compose_config(folder, **secrets):
-    """Reads a copy of the file, away from any `.env` of the developer's."""
+def compose_config(folder, **settings):
+    """Reads a copy of the file, beside a `.env` that is not the developer's."""
     program = shutil.which("docker-compose") or pytest.skip("docker-compose is not installed")
     shutil.copy("docker-compose.yml", folder)
+    (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
     inherited = {k: v for k, v in environment({}).items() if k != "POSTGRES_PASSWORD"}
     return subprocess.run(
-        [program, "config"], cwd=folder, env=inherited | secrets, capture_output=True, text=True
+        [program, "config"], cwd=folder, env=inherited, capture_output=True, text=True
     )
+
+
+def test_the_api_and_the_workers_get_every_setting(tmp_path):
+    query = "SELECT * FROM deals WHERE stage = 'Won'"
+    settings = {"SEGFILL_SOURCES__CRM__QUERY": query, "SEGFILL_WEBHOOK_HOSTS": "a,b:8443"}
+    config = compose_config(tmp_path, POSTGRES_PASSWORD="a", SEGFILL_API_KEY=API_KEY, **settings)
+    services = yaml.safe_load(config.stdout)["services"]
+    for name in ("api", "worker"):
+        assert settings.items() <= services[name]["environment"].items()
 
 
 @pytest.mark.parametrize(
