@@ -13,6 +13,7 @@ from segfill_models.segment.spec import SegmentSpec
 from segfill_models.segment.stacking.features import Ranking, features
 from segfill_models.segment.stacking.groups import assign_folds, learn_siblings
 from segfill_models.segment.stacking.leakage import hide
+from segfill_models.segment.stacking.learners.boosting.model import HOW_TO_GET_OPENMP, has_openmp
 from segfill_models.segment.stacking.learners.outcome import train as outcome
 from segfill_models.segment.stacking.learners.training import Training
 from segfill_models.segment.stacking.out_of_fold import stack, train_learners
@@ -26,6 +27,8 @@ def _notes(columns: Screened, learned: bool) -> list[str]:
         f"missing, so it was hidden in {share:.0%} of the labelled rows, to make them comparable."
         for name, share in columns.hidden.items()
     ]
+    if not has_openmp():
+        notes.append(f"Boosted trees were not tried, for want of OpenMP. {HOW_TO_GET_OPENMP}")
     if not learned:
         notes.append("No evidence beat the base rates on held-out rows, so none is used.")
     if group := columns.inputs.group:

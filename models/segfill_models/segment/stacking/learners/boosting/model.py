@@ -1,16 +1,30 @@
 """Gradient-boosted trees: sharp thresholds, exact prices, and signal among many idle columns."""
 
-from functools import cached_property
+import importlib
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from segfill_models.base import Floats
+from segfill_models.errors import FitError
 from segfill_models.segment.stacking.features import Features
 from segfill_models.segment.stacking.learners.base import BaseLearner
 
 if TYPE_CHECKING:
     import lightgbm
+
+HOW_TO_GET_OPENMP = "`apt install libgomp1` or `brew install libomp` adds it."
+
+
+@cache
+def has_openmp() -> bool:
+    """LightGBM cannot load without the system's OpenMP library, which its wheels leave out."""
+    try:
+        importlib.import_module("lightgbm")
+    except OSError:
+        return False
+    return True
 
 
 def matrix(rows: Features) -> Floats:
@@ -30,6 +44,8 @@ class Boosting(BaseLearner):
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
+        if not has_openmp():
+            raise FitError(f"This fit needs OpenMP, which is not installed. {HOW_TO_GET_OPENMP}")
         import lightgbm  # Slow to import, and many processes never need it.
 
         return [lightgbm.Booster(model_str=text) for text in self.fold_models]

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-import lightgbm
 import numpy as np
 
-from segfill_models.segment.stacking.learners.boosting.model import Boosting, matrix
+from segfill_models.segment.stacking.learners.boosting.model import Boosting, has_openmp, matrix
 from segfill_models.segment.stacking.learners.training import Training, best_stage
 from segfill_models.threads import cores
 
@@ -42,8 +41,10 @@ def train(training: Training, folds: range) -> Boosting | None:
     rows, columns = len(training.labels), len(training.names)
     trees = min(_MOST_TREES, _MOST_WORK / (rows * (columns + 10)))
     stages = int(trees / training.segments / _ROUNDS_A_STAGE)
-    if training.segments > _MOST_SEGMENTS or stages < 4:
+    if training.segments > _MOST_SEGMENTS or stages < 4 or not has_openmp():
         return None
+    import lightgbm
+
     parameters = _parameters(training, folds)
     categories = list(range(len(training.rows.ranks), columns))
     whole = lightgbm.Dataset(
