@@ -1,7 +1,6 @@
 """Work spread over threads. NumPy, Polars, JAX and the tree libraries all release the GIL."""
 
 import functools
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -13,8 +12,12 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
+@functools.cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which in a container is fewer than the machine has."""
+    import joblib  # Slow to import, and many processes never need it.
+
+    return int(joblib.cpu_count())
 
 
 @functools.cache

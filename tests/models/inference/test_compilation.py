@@ -1,11 +1,14 @@
 """Compiling takes longer than most fits, so tables of about one size must share their code."""
 
+import os
+
 import jax
 import polars as pl
 import pytest
 from tests.support.deals import SPEC, deals
 
 from segfill_models import fit
+from segfill_models.inference.runtime import trim_cache
 
 SPECS = [
     SPEC,
@@ -36,3 +39,11 @@ def test_a_second_table_of_about_the_same_size_compiles_nothing(spec, compiled):
         compiled.clear()
         fit(deals(rows, seed).with_columns(Won=pl.col("Seats") > 5), spec)
     assert compiled == []
+
+
+def test_the_cache_keeps_what_was_used_last_and_what_is_not_its_own(tmp_path):
+    for name, used_at in [("a-cache", 3), ("b-cache", 1), ("c-cache", 2), ("notes", 0)]:
+        (tmp_path / name).write_bytes(bytes(10))
+        os.utime(tmp_path / name, (used_at, 0))
+    trim_cache(tmp_path, most_bytes=25)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a-cache", "c-cache", "notes"]
