@@ -17,7 +17,7 @@ ENV PATH=/opt/segfill/bin:$PATH
 USER segfill
 WORKDIR /home/segfill
 # Made here so that a volume mounted on either belongs to this user.
-RUN mkdir .cache segfill-data
+RUN mkdir .cache segfill-data && python -m segfill_models.text.fetch
 EXPOSE 8000
 HEALTHCHECK --interval=15s --start-period=30s \
     CMD ["python", "-c", "import os, urllib.request as r; r.urlopen(f'http://127.0.0.1:{os.getenv(\"SEGFILL_PORT\", 8000)}/health/ready')"]

@@ -16,6 +16,7 @@ from segfill_models.records import Record
 if TYPE_CHECKING:
     from segfill_models.kinds import Model
     from segfill_models.segment.predictions import Predictions
+    from segfill_models.text.encoder import Embeddings
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -173,6 +174,11 @@ class Fitted(Record):
     @property
     def skill(self) -> Skill | None:
         """By which refits are compared, if the kind has one."""
+        return None
+
+    @property
+    def embeddings(self) -> "Embeddings | None":
+        """The vectors of its table's texts, which a refit need not compute again."""
         return None
 
     def on(self, frame: pl.DataFrame, imputed: "Predictions | None" = None) -> "ModelOnTable":

@@ -1,7 +1,7 @@
 """The kinds of model: where each is fitted, and how its fitted half is stored."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -63,9 +63,11 @@ def fit(
     return fit_table(table, resolved, progress).model
 
 
-def save(model: Model) -> bytes:
-    return pack(model, FORMAT)
+def save(model: Model, shared: dict[str, bytes] | None = None) -> bytes:
+    """The whole model; or, given `shared`, all but its sentence encoder, whose files go there."""
+    return pack(model, FORMAT, shared)
 
 
-def load(saved: bytes) -> Model:
-    return unpack(saved, _MODEL, upgraded)
+def load(saved: bytes, shared: Callable[[str], bytes] | None = None) -> Model:
+    """`shared` gives, by name, the files that `save` kept apart."""
+    return unpack(saved, _MODEL, upgraded, shared)

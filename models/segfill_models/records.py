@@ -1,5 +1,6 @@
 """Frozen records of arrays and text, and their one storage format: JSON inside an npz archive."""
 
+import hashlib
 import io
 from collections.abc import Callable
 from typing import Annotated, Any, Self, TypeVar
@@ -18,6 +19,7 @@ from pydantic import (
 
 T = TypeVar("T")
 _DOCUMENT, _FORMAT = "document", "format"
+_SHARED = "shared-"
 
 
 def _stash(array: NDArray[Any], info: SerializationInfo[Any]) -> object:
@@ -28,11 +30,28 @@ def _stash(array: NDArray[Any], info: SerializationInfo[Any]) -> object:
     return name
 
 
-def _fetch(value: Any, info: ValidationInfo[Any]) -> NDArray[Any]:
-    return np.asarray(value if info.context is None else info.context[value])
+def _stash_file(content: bytes, info: SerializationInfo[Any]) -> object:
+    name = _SHARED + hashlib.sha256(content).hexdigest()
+    if info.context is not None:
+        info.context[name] = np.frombuffer(content, np.uint8)
+    return name
 
 
-Array = Annotated[NDArray[Any], PlainValidator(_fetch), PlainSerializer(_stash)]
+def _fetch(value: Any, info: ValidationInfo[Any]) -> Any:
+    return value if info.context is None else info.context(value)
+
+
+Array = Annotated[
+    NDArray[Any],
+    PlainValidator(lambda value, info: np.asarray(_fetch(value, info))),
+    PlainSerializer(_stash),
+]
+SharedFile = Annotated[
+    bytes,
+    PlainValidator(lambda value, info: bytes(_fetch(value, info))),
+    PlainSerializer(_stash_file),
+]
+"""Bytes that many records have alike, which a store may keep once, by their digest."""
 
 
 class Record(BaseModel):
@@ -49,17 +68,28 @@ class Record(BaseModel):
         )
 
 
-def pack(record: Record, format: int) -> bytes:
+def pack(record: Record, format: int, shared: dict[str, bytes] | None) -> bytes:
     arrays: dict[str, Any] = {}
     document = record.model_dump_json(context=arrays).encode()
-    arrays[_DOCUMENT] = np.frombuffer(document, np.uint8)
-    arrays[_FORMAT] = format
+    if shared is not None:
+        for name in [name for name in arrays if name.startswith(_SHARED)]:
+            shared[name] = arrays.pop(name).tobytes()
+    arrays |= {_DOCUMENT: np.frombuffer(document, np.uint8), _FORMAT: format}
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **arrays)
     return archive.getvalue()
 
 
-def unpack(packed: bytes, shape: TypeAdapter[T], upgraded: Callable[[bytes, int], bytes]) -> T:
+def unpack(
+    packed: bytes,
+    shape: TypeAdapter[T],
+    upgraded: Callable[[bytes, int], bytes],
+    shared: Callable[[str], bytes] | None,
+) -> T:
     with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
+
+        def fetch(name: str) -> object:
+            return shared(name) if shared and name not in arrays else arrays[name]
+
         document = upgraded(arrays[_DOCUMENT].tobytes(), int(arrays.get(_FORMAT, 1)))
-        return shape.validate_json(document, context=arrays)
+        return shape.validate_json(document, context=fetch)

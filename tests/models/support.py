@@ -40,3 +40,8 @@ def blanks(frame):
 
 def parameters(model):
     return {parameter.name: parameter for parameter in model.summary.parameters}
+
+
+def assert_honest(model):
+    claimed, actual = model.evaluation.held_out, model.evaluation.truth
+    assert claimed.skill < actual.skill + 3 * np.hypot(claimed.skill_se, actual.skill_se)

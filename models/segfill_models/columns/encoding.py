@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.columns.meaning import TypedFrame
+from segfill_models.columns.multi_select import options_in
 from segfill_models.columns.spelling import find_column, fold, respellings
 from segfill_models.columns.values import DatePart, as_text, quantities
 from segfill_models.records import Record
+from segfill_models.text.cleaning import Texts, cleaned, distinct, fingerprints
 
 Keys = NDArray[np.uint64]
 
@@ -27,6 +29,8 @@ class NumberInput(Record):
     centre: float
     scale: float
     part: DatePart | None = None
+    option: str | None = None
+    """In a multi-select, the option that this number marks with 1."""
     stand_ins: list[float] = []
     """Standardised values that are read as blank."""
 
@@ -43,6 +47,8 @@ class NumberInput(Record):
         )
 
     def encode(self, values: pl.Series) -> Floats:
+        if self.option is not None:
+            values = options_in(values).list.contains(self.option)
         numbers = (quantities(values, self.part) - self.centre) / self.scale
         return (
             np.where(np.isin(numbers, self.stand_ins), np.nan, numbers)
@@ -100,12 +106,27 @@ class CategoryInput(Record):
         return np.asarray(codes[positions.to_numpy()])
 
 
+class TextInput(Record):
+    name: str
+    weight: float = 1
+    """Its share of the say among a model's text columns."""
+    stand_ins: list[str] = []
+    """Texts that are read as blank."""
+
+    def encode(self, values: pl.Series) -> Texts:
+        cells, places = distinct(as_text(values).to_list())
+        texts = [cleaned(cell or "") for cell in cells]
+        return np.array(["" if text in self.stand_ins else text for text in texts], object)[places]
+
+
 @dataclass(frozen=True)
 class Encoded:
     numbers: Floats
     """Number columns by rows, standardised, with NaN for blanks."""
     codes: Integers
     """Category columns by rows."""
+    texts: Texts
+    """Text columns by rows, cleaned, and empty for blanks."""
     groups: Integers | None = None
     """Each row's level of the group column, if there is one."""
 
@@ -114,7 +135,7 @@ class Encoded:
 
     def __getitem__(self, rows: Integers | Booleans | slice) -> "Encoded":
         groups = None if self.groups is None else self.groups[rows]
-        return Encoded(self.numbers[:, rows], self.codes[:, rows], groups)
+        return Encoded(self.numbers[:, rows], self.codes[:, rows], self.texts[:, rows], groups)
 
     def keys(self, labels: Integers, seed: int = 0) -> Keys:
         """A distinct pseudo-random key for each row, which depends on its content, not its place.
@@ -124,15 +145,20 @@ class Encoded:
         """
         keys = np.full(len(self), seed + 1, np.uint64)
         rounded = np.rint(np.nan_to_num(self.numbers, nan=2 * _FARTHEST) * 2**20)
-        for column in [labels, *rounded, *self.codes]:
+        for column in [labels, *rounded, *self.codes, *map(fingerprints, self.texts)]:
             keys = _mix(keys, column)
         if self.groups is not None:
             keys = _mix(keys, self.groups)
-        order = np.argsort(keys)
-        ranked, places = keys[order], np.arange(len(keys))
-        first = np.maximum.accumulate(np.where(ranked != np.roll(ranked, 1), places, 0))
-        keys[order] = _mix(ranked, places - first)  # Tells identical rows apart.
-        return keys
+        return told_apart(keys)
+
+
+def told_apart(keys: Keys) -> Keys:
+    """Mixes into each key how many before it were equal to it."""
+    order, found = np.argsort(keys, kind="stable"), np.empty_like(keys)
+    ranked, places = keys[order], np.arange(len(keys))
+    first = np.maximum.accumulate(np.where(ranked != np.roll(ranked, 1), places, 0))
+    found[order] = _mix(ranked, places - first)
+    return found
 
 
 def _mix(keys: Any, column: Any) -> Any:
@@ -143,6 +169,7 @@ def _mix(keys: Any, column: Any) -> Any:
 class Inputs(Record):
     numbers: list[NumberInput]
     categories: list[CategoryInput]
+    texts: list[TextInput] = []
     group: CategoryInput | None = None
     """The column that says which rows belong together."""
 
@@ -165,7 +192,19 @@ class Inputs(Record):
 
     @cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(self.row_names + ([self.group.name] if self.group else [])))
+        others = [column.name for column in (*self.texts, self.group) if column]
+        return list(dict.fromkeys(self.row_names + others))
+
+    def absent_from(self, columns: Sequence[str]) -> list[str]:
+        """The columns that a frame lacks and can do without: those read for their words alone.
+
+        A refit may begin to read one, and its callers cannot be expected to know.
+        """
+        whole = [c for c in self.numbers if c.option is None], self.categories, [self.group]
+        needed = {column.name for part in whole for column in part if column}
+        present = set(map(fold, columns))
+        absent = [name for name in self.names if name not in needed and fold(name) not in present]
+        return absent if len(absent) < len(self.names) else []
 
     def without(self, names: Sequence[str]) -> Self:
         return self.changed(
@@ -174,6 +213,8 @@ class Inputs(Record):
         )
 
     def encode(self, frame: pl.DataFrame) -> Encoded:
+        if absent := self.absent_from(frame.columns):
+            frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
         available = frame.columns
         column = {name: frame.get_column(find_column(name, available)) for name in self.names}
         numbers = np.empty((len(self.numbers), len(frame)))
@@ -182,11 +223,18 @@ class Inputs(Record):
         codes = np.empty((len(self.categories), len(frame)), np.int32)
         for j, category in enumerate(self.categories):
             codes[j] = category.encode(column[category.name])
+        texts = np.empty((len(self.texts), len(frame)), object)
+        for j, text in enumerate(self.texts):
+            texts[j] = text.encode(column[text.name])
         groups = None if self.group is None else self.group.encode(column[self.group.name])
-        return Encoded(np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers), codes, groups)
+        return Encoded(np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers), codes, texts, groups)
 
     def mixed(self, own: Encoded, other: Encoded, replaced: Booleans) -> Encoded:
-        """`own`, with `other`'s values wherever `replaced`, which is `names` by rows, is true."""
+        """`own`, with `other`'s values wherever `replaced`, which is `names` by rows, is true.
+
+        The texts go together, since the encoder reads them as one sentence.
+        """
+        any_text = replaced[[self.names.index(column.name) for column in self.texts]].any(axis=0)
 
         def pick(columns: Sequence[NumberInput | CategoryInput], ours: Any, theirs: Any) -> Any:
             return np.where(replaced[[self.names.index(c.name) for c in columns]], theirs, ours)
@@ -194,6 +242,7 @@ class Inputs(Record):
         return Encoded(
             pick(self.numbers, own.numbers, other.numbers),
             pick(self.categories, own.codes, other.codes),
+            np.where(any_text, other.texts, own.texts),
             None if self.group is None else pick([self.group], own.groups, other.groups)[0],
         )
 

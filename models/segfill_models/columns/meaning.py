@@ -12,6 +12,7 @@ from typing import Literal, Self
 import polars as pl
 
 from segfill_models.columns.values import as_text, count_distinct, is_date, is_number
+from segfill_models.text.encoder import Embeddings
 
 Meaning = Literal["number", "date", "category", "id", "text"]
 """An id or code is no quantity even if it is digits, and its letter case matters."""
@@ -91,6 +92,8 @@ class TypedFrame:
 
     frame: pl.DataFrame
     meanings: Mapping[str, Meaning]
+    embeddings: Embeddings | None = None
+    """The vectors that an earlier fit computed for its texts."""
 
     @classmethod
     def of(cls, frame: pl.DataFrame, known: Mapping[str, Meaning] | None = None) -> Self:

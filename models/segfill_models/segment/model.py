@@ -22,6 +22,7 @@ from segfill_models.segment.schemas import (
 )
 from segfill_models.segment.spec import RegressionSpec, SegmentSpec
 from segfill_models.segment.stacking.scorer import StackScorer
+from segfill_models.text.encoder import Embeddings
 
 Scorer = Annotated[StackScorer | RegressionScorer, Field(discriminator="kind")]
 
@@ -60,6 +61,10 @@ class SegmentModel(Fitted):
     def skill(self) -> Skill:
         scores = self.evaluation.held_out
         return Skill(estimate=scores.skill, se=scores.skill_se, labelled=self.summary.labelled)
+
+    @property
+    def embeddings(self) -> Embeddings | None:
+        return self.scorer.embeddings
 
     def _score(self, frame: pl.DataFrame, rows: Integers) -> Predictions:
         frame = without_other_guesses(frame, self.spec.segment)

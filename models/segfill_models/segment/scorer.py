@@ -10,6 +10,7 @@ from segfill_models.base import Diagnostics, Floats, Integers, Parameter
 from segfill_models.columns.encoding import Encoded, Inputs
 from segfill_models.records import Record
 from segfill_models.segment.schemas import LeftOut
+from segfill_models.text.encoder import Embeddings
 from segfill_models.threads import in_parallel
 
 FLOOR = 1e-6
@@ -43,6 +44,10 @@ class BaseScorer(Record):
 
     inputs: Inputs
     segment_count: int
+
+    @property
+    def embeddings(self) -> Embeddings | None:
+        return None
 
     def cohesion(self, rows: Encoded) -> Floats:
         """For each row, the chance that its group forces the same label on it and on another."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from dataclasses import replace
 
 import segfill_models
 from segfill.errors import NotFoundError
@@ -13,7 +14,7 @@ from segfill.services.fitting import attempts
 from segfill.services.fitting.attempts import Attempt
 from segfill.services.fitting.results import FitOnTable
 from segfill.services.named_models.review import Quality
-from segfill.store import fits, models, write_backs
+from segfill.store import fits, models, results, write_backs
 from segfill.store.database import outlasting_outages
 from segfill.store.results import PackedResult
 from segfill_models.base import ModelOnTable, Progress
@@ -23,9 +24,12 @@ from segfill_models.records import Record
 
 def _read(context: Context, fit_id: str) -> tuple[FitInput, TypedFrame]:
     with context.database.read() as session:
-        fit = fits.get(session, fit_id)
+        fit, embeddings = fits.get(session, fit_id), None
+        if earlier := fits.newest_like(session, fit):
+            with contextlib.suppress(NotFoundError):
+                embeddings = results.read_model(session, earlier)[0].embeddings
     given = FitInput.of(context, fit)
-    return given, given.table(context)
+    return given, replace(given.table(context), embeddings=embeddings)
 
 
 def _changes(context: Context, name: str, given: FitInput, after: ModelOnTable) -> Record | None:

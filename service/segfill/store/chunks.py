@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from segfill.store.schema import ModelChunk, VersionChunk
+from segfill.store.schema import ModelChunk, SharedChunk, VersionChunk
 
-Chunks = type[VersionChunk] | type[ModelChunk]
+Chunks = type[VersionChunk] | type[ModelChunk] | type[SharedChunk]
 _CHUNK_BYTES = 2**20
 
 

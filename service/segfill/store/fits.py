@@ -36,6 +36,15 @@ def list_matching(
     return page(session, sa.select(Fit).filter_by(**given), Fit.id, window)
 
 
+def newest_like(session: Session, fit: Fit) -> str | None:
+    """The id of the newest fit of this kind that succeeded, for its model, or else its dataset."""
+    related = Fit.dataset_id == fit.dataset_id
+    if fit.model_name is not None:
+        related = Fit.model_name == fit.model_name
+    query = sa.select(Fit.id).where(related).filter_by(kind=fit.kind, status=Status.SUCCEEDED)
+    return session.scalar(query.order_by(Fit.id.desc()).limit(1))
+
+
 def backlog(session: Session, status: Status) -> tuple[int, datetime | None]:
     """How many fits have this status, and when the oldest of them was asked for."""
     query = sa.select(sa.func.count(), sa.func.min(Fit.created_at)).where(Fit.status == status)

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
 import polars as pl
@@ -10,7 +11,7 @@ from sqlalchemy.orm import Session
 
 import segfill_models
 from segfill.errors import NotFoundError
-from segfill.store import chunks
+from segfill.store import chunks, shared_files
 from segfill.store.schema import ImputationChunk, ModelChunk, Report
 from segfill_models import Model
 from segfill_models.records import Record
@@ -41,6 +42,7 @@ class PackedResult:
     """A result made ready to store, so that the slow part happens outside any transaction."""
 
     model: bytes
+    shared: dict[str, bytes]
     reports: dict[str, str]
     imputations: list[dict[str, Any]]
 
@@ -48,10 +50,12 @@ class PackedResult:
     def of(cls, model: Model, reports: dict[str, Record], imputed: Predictions | None) -> Self:
         documents = {name: report.model_dump_json() for name, report in reports.items()}
         imputations = [] if imputed is None else _imputation_chunks(imputed)
-        return cls(segfill_models.save(model), documents, imputations)
+        shared: dict[str, bytes] = {}
+        return cls(segfill_models.save(model, shared), shared, documents, imputations)
 
 
 def add(session: Session, fit_id: str, result: PackedResult) -> None:
+    shared_files.add(session, result.shared)
     chunks.put(session, ModelChunk, result.model, fit_id=fit_id)
     reports = [{"fit_id": fit_id, "name": n, "document": d} for n, d in result.reports.items()]
     session.execute(sa.insert(Report), reports)
@@ -68,7 +72,7 @@ def read_model(session: Session, fit_id: str) -> tuple[Model, int]:
     saved = chunks.get(session, ModelChunk, fit_id=fit_id)
     if not saved:
         raise NotFoundError("fit", fit_id)
-    return segfill_models.load(saved), len(saved)
+    return segfill_models.load(saved, partial(shared_files.get, session)), len(saved)
 
 
 def read_imputed(

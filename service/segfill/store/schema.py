@@ -204,6 +204,17 @@ class ModelChunk(Base):
     data: Mapped[bytes]
 
 
+class SharedChunk(Base):
+    """A piece of a sentence encoder's file, kept once for all the models that use it."""
+
+    __tablename__ = "shared_chunks"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    """Holds the file's digest."""
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
 class ImputationChunk(Base):
     """A run of imputed records. The view `imputations` unfolds `records` for plain SQL."""
 

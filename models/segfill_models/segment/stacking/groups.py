@@ -71,7 +71,7 @@ def find_group(inputs: Inputs, encoded: Encoded, labels: Labels) -> str | None:
             present = ~np.isin(codes, [category.blank, *stand_ins(codes, labels.known)])
             scores[category.name] = _grouping(codes[present], labels.codes[present], numeric=False)
     for number, values in zip(inputs.numbers, encoded.numbers, strict=True):
-        if number.part is None:
+        if number.part is None and number.option is None:
             present = ~np.isnan(values) & ~np.isin(values, stand_ins(values, labels.known))
             cells = np.unique(values[present], return_inverse=True)[1]
             score = _grouping(cells, labels.codes[present], numeric=True)

@@ -13,6 +13,8 @@ from segfill_models.segment.stacking.counts import skill
 _SAMPLE = 50_000
 _TELLING_SKILL = 0.15
 _FEWEST_BLANKS = 5
+HOPELESS = 0.97
+"""A column that would be hidden in more of the rows than this is left out."""
 _STRAY_LABELS = 2  # A stand-in can slip into this many labelled rows.
 
 
@@ -29,11 +31,18 @@ def without_stand_ins(column: CategoryInput, codes: Integers, known: Booleans) -
     return column.blanking([level for level in levels if level is not None])
 
 
-def _share_to_hide(cells: Integers, absent: Booleans, codes: Integers) -> float:
-    known = codes >= 0
+def excess_absence(absent: Booleans, known: Booleans) -> float:
+    """The share of labelled rows in which to hide a column for it to be as scarce as elsewhere."""
+    if known.all():
+        return 0.0
     ours, theirs = absent[known].mean(), absent[~known].mean()
     noise = np.sqrt(0.25 / (~known).sum() + 0.25 / known.sum())
-    share = float((theirs - ours) / (1 - ours)) if theirs - ours > max(0.1, 3 * noise) else 0.0
+    return float((theirs - ours) / (1 - ours)) if theirs - ours > max(0.1, 3 * noise) else 0.0
+
+
+def _share_to_hide(cells: Integers, absent: Booleans, codes: Integers) -> float:
+    known = codes >= 0
+    share = excess_absence(absent, known)
     # A formula of the label, such as "is enterprise", takes one value wherever that is blank.
     usual = np.bincount(cells[~known]).argmax()
     uniform = np.mean(cells[~known] == usual) > 0.98
@@ -74,13 +83,17 @@ def find_leaks(inputs: Inputs, encoded: Encoded, labels: Labels) -> Leaks:
     return Leaks(shares, inputs.changed(numbers=numbers, categories=categories))
 
 
+def some_of(order: Integers, share: float) -> Integers:
+    """A share of the rows that is even over any stretch of them, and so over the folds."""
+    return order[np.arange(len(order)) * (5**0.5 - 1) / 2 % 1 < share]
+
+
 def hide(inputs: Inputs, encoded: Encoded, shares: dict[str, float], order: Integers) -> Encoded:
     """Blanks each leak in its share of the shuffled labelled rows."""
     if not shares:
         return encoded
     numbers, codes = encoded.numbers.copy(), encoded.codes.copy()
     blanks = [np.nan] * len(numbers) + [category.blank for category in inputs.categories]
-    spread = np.arange(len(order)) * (5**0.5 - 1) / 2 % 1  # Even over any stretch, so over folds.
     for name, values, blank in zip(inputs.row_names, [*numbers, *codes], blanks, strict=True):
-        values[order[spread < shares.get(name, 0)]] = blank
+        values[some_of(order, shares.get(name, 0))] = blank
     return replace(encoded, numbers=numbers, codes=codes)

@@ -10,8 +10,10 @@ from segfill_models.base import Diagnostics, Floats, Integers, Progress
 from segfill_models.segment.evaluation.scores import design_effect
 from segfill_models.segment.scorer import chunks
 from segfill_models.segment.stacking.learners.boosting import train as boosting
+from segfill_models.segment.stacking.learners.embedding import train as embedding
 from segfill_models.segment.stacking.learners.forest import train as forest
 from segfill_models.segment.stacking.learners.net import train as net
+from segfill_models.segment.stacking.learners.ngrams import train as ngrams
 from segfill_models.segment.stacking.learners.target_encoding import train as target_encoding
 from segfill_models.segment.stacking.learners.training import Training
 from segfill_models.segment.stacking.scorer import Learner, evidence, smoothed, stacked_logits
@@ -22,7 +24,8 @@ Trainer = Callable[[Training, range], Learner | None]
 """Fits one model for each fold, or declines a table that it cannot help with."""
 
 # The costliest come first: they start first, and the selection tries to do without them first.
-TRAINERS: list[Trainer] = [boosting.train, forest.train, net.train, target_encoding.train]
+_TABULAR: list[Trainer] = [boosting.train, forest.train, net.train, target_encoding.train]
+_TEXTUAL: list[Trainer] = [ngrams.train, embedding.train]
 
 _ROWS_TO_SELECT = 800
 _DRAWS = 400
@@ -81,11 +84,12 @@ def _select(candidates: dict[Trainer, Learner], training: Training) -> dict[Trai
 def train_learners(training: Training, progress: Progress) -> list[Learner]:
     """On a larger table, only the learners that help on the first fold are fitted to the others."""
     folds = training.folds
-    if not training.names:
+    trainers = (_TABULAR if training.names else []) + (_TEXTUAL if training.inputs.texts else [])
+    if not trainers:
         return []
     if np.count_nonzero(training.fold == 0) < _ROWS_TO_SELECT:
-        return list(_train(TRAINERS, training, folds).values())
-    first = _select(_train(TRAINERS, training, folds[:1]), training)
+        return list(_train(trainers, training, folds).values())
+    first = _select(_train(trainers, training, folds[:1]), training)
     if len(folds) == 1:
         return list(first.values())
     progress(0.4, "learning the evidence on the other folds")
@@ -127,4 +131,5 @@ def stack(learners: list[Learner], training: Training) -> Stacked:
     if np.log(found[own] + 1e-9).sum() <= held.log_base_rates[own].sum():
         learners, weights, found = [], weights[:, :0], np.exp(held.log_base_rates)
         offsets = offsets - offsets.mean(axis=0)
-    return Stacked(learners, weights, offsets, posterior.posterior.diagnostics, held.rows, found)
+    kept = [learner.condensed() for learner in learners]
+    return Stacked(kept, weights, offsets, posterior.posterior.diagnostics, held.rows, found)

@@ -15,12 +15,18 @@ from segfill_models.segment.scorer import BaseScorer
 from segfill_models.segment.stacking.counts import Counts, with_prior
 from segfill_models.segment.stacking.features import Features, Ranking, features
 from segfill_models.segment.stacking.learners.boosting.model import Boosting
+from segfill_models.segment.stacking.learners.embedding.model import Embedding
 from segfill_models.segment.stacking.learners.forest.model import Forest
 from segfill_models.segment.stacking.learners.net.model import Net
+from segfill_models.segment.stacking.learners.ngrams.model import Ngrams
 from segfill_models.segment.stacking.learners.outcome.model import Outcome
 from segfill_models.segment.stacking.learners.target_encoding.model import TargetEncoding
+from segfill_models.text.encoder import Embeddings
 
-Learner = Annotated[Net | Forest | Boosting | TargetEncoding | Outcome, Field(discriminator="kind")]
+Learner = Annotated[
+    Net | Forest | Boosting | TargetEncoding | Outcome | Ngrams | Embedding,
+    Field(discriminator="kind"),
+]
 
 
 def evidence(learners: list[Learner], rows: Features, folds: range, base_rates: Floats) -> Floats:
@@ -64,6 +70,10 @@ class StackScorer(BaseScorer):
     offsets: Array
     """Posterior draws by segments."""
     siblings: Siblings | None
+
+    @property
+    def embeddings(self) -> Embeddings | None:
+        return next((one.embeddings for one in self.learners if isinstance(one, Embedding)), None)
 
     def cohesion(self, rows: Encoded) -> Floats:
         """The more labels a group has, the less one unlabelled row can tell about another."""

@@ -1,24 +1,28 @@
 """Which columns to learn from, and why each of the others is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Booleans
+from segfill_models.base import Booleans, Integers
 from segfill_models.columns.encoding import Encoded, Inputs, NumberInput
 from segfill_models.columns.labels import Labels
 from segfill_models.columns.meaning import TypedFrame
+from segfill_models.columns.multi_select import find_options
 from segfill_models.columns.provenance import added_columns
-from segfill_models.columns.values import DatePart, quantities
+from segfill_models.columns.values import DatePart, as_text, quantities
 from segfill_models.segment.schemas import LeftOut
 from segfill_models.segment.spec import SegmentSpec
 from segfill_models.segment.stacking.groups import find_group, is_telling, learn_group
-from segfill_models.segment.stacking.leakage import find_leaks
+from segfill_models.segment.stacking.leakage import HOPELESS, find_leaks, hide, some_of
+from segfill_models.segment.stacking.text.selection import TextColumn, choose_texts, holds_words
 
 _FEWEST_TO_JUDGE = 20
 _FEWEST_OUTCOMES = 30
-_HOPELESS = 0.97  # A column hidden in more of the rows than this is left out.
+_LONG_BYTES = 45
+_ID = "it is an id: nearly every value differs"
+_FREE_TEXT = "nearly every value differs, and as free text it adds nothing about the label"
 _DATE_PARTS: tuple[DatePart, ...] = ("month", "weekday", "hour")
 
 
@@ -28,7 +32,16 @@ class Screened:
     encoded: Encoded
     hidden: dict[str, float]
     """The share of labelled rows in which to hide each column that leaks."""
+    texts: list[TextColumn]
     left_out: list[LeftOut]
+
+    def visible(self, order: Integers) -> Encoded:
+        """The rows as the learners may see them. `order` is the labelled ones, shuffled."""
+        texts = self.encoded.texts.copy()
+        for row, column in zip(texts, self.texts, strict=True):
+            row[:] = column.visible
+            row[some_of(order, column.hidden)] = ""
+        return replace(hide(self.inputs, self.encoded, self.hidden, order), texts=texts)
 
 
 def _never_repeats(seen: pl.Series, meaning: str) -> str | None:
@@ -38,9 +51,10 @@ def _never_repeats(seen: pl.Series, meaning: str) -> str | None:
         numbers = quantities(seen)
         serial = np.ptp(numbers) < 1.2 * len(seen) and (numbers == np.rint(numbers)).all()
         return "it numbers the rows" if serial and seen.is_unique().all() else None
-    if seen.n_unique() <= 0.95 * len(seen):
+    is_long = meaning == "text" and np.mean(as_text(seen).str.len_bytes().to_numpy()) > _LONG_BYTES
+    if seen.n_unique() <= (0.5 if is_long else 0.95) * len(seen):
         return None
-    return f"it is {'an id' if meaning == 'id' else 'free text'}: nearly every value differs"
+    return _ID if meaning == "id" else _FREE_TEXT
 
 
 def _unusable(table: TypedFrame, name: str, known: Booleans, named: bool) -> str | None:
@@ -82,9 +96,14 @@ def _usable(
     return usable, left_out
 
 
-def _inputs(table: TypedFrame, names: list[str]) -> Inputs:
-    """A date also counts as its month, weekday and hour, where those vary."""
-    inputs = Inputs.learn(table, names)
+def _inputs(table: TypedFrame, names: list[str], worded: list[str]) -> Inputs:
+    """A date also counts as its month, weekday and hour, and a multi-select as its options."""
+    options = [
+        NumberInput(name=name, centre=0, scale=1, option=option)
+        for name in worded
+        for option in find_options(table.frame[name])
+    ]
+    inputs = Inputs.learn(table, [n for n in names if n not in {option.name for option in options}])
     dates = [table.frame[name] for name in names if table.meanings[name] == "date"]
     parts = [
         NumberInput.learn(column, part)
@@ -92,12 +111,14 @@ def _inputs(table: TypedFrame, names: list[str]) -> Inputs:
         for part in _DATE_PARTS
         if np.nanstd(quantities(column, part)) > 0
     ]
-    return inputs.changed(numbers=inputs.numbers + parts)
+    return inputs.changed(numbers=inputs.numbers + parts + options)
 
 
 def screen(table: TypedFrame, spec: SegmentSpec, labels: Labels) -> Screened:
     names, left_out = _usable(table, spec, labels)
-    inputs = _inputs(table, names)
+    worded = [name for name in names if table.meanings[name] in ("category", "text")]
+    worded += [item.column for item in left_out if item.reason == _FREE_TEXT]
+    inputs = _inputs(table, names, worded)
     encoded = inputs.encode(table.frame)
     group = spec.group or find_group(inputs, encoded, labels)
     leaks = find_leaks(inputs, encoded, labels)
@@ -107,14 +128,20 @@ def screen(table: TypedFrame, spec: SegmentSpec, labels: Labels) -> Screened:
     for name, share in leaks.shares.items():
         if name == spec.outcome:
             hidden[name] = min(share, max(1 - _FEWEST_OUTCOMES / labels.counts.sum(), 0))
-        elif name != group and share > _HOPELESS:
+        elif name != group and share > HOPELESS:
             reason = "it gives the label away, but not where the label is missing"
             left_out.append(LeftOut(column=name, reason=reason))
             dropped.append(name)
         elif name != group:
             hidden[name] = share
-    if group or leaks.shares:
-        inputs = leaks.inputs.without(dropped)
-        inputs = inputs.changed(group=group and learn_group(table.frame[group], labels))
+    if spec.group in (spec.predictors or set(table.frame.columns) - set(spec.exclude)):
+        worded.append(str(spec.group))  # An account's name also tells of its first deal.
+    texts = choose_texts(table, [name for name in worded if holds_words(table.frame[name])], labels)
+    if group or leaks.shares or texts:
+        inputs = leaks.inputs.without(dropped).changed(
+            texts=[column.input for column in texts],
+            group=group and learn_group(table.frame[group], labels),
+        )
         encoded = inputs.encode(table.frame)
-    return Screened(inputs, encoded, hidden, left_out)
+    left_out = [item for item in left_out if item.column not in inputs.names]
+    return Screened(inputs, encoded, hidden, texts, left_out)

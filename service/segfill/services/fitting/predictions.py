@@ -51,4 +51,6 @@ def predict(
             f"The answer would hold more than {limits.probabilities:,} probabilities, which is "
             "the limit. Send fewer records at a time."
         )
+    for name in model.scorer.inputs.absent_from(frame.columns):
+        notes.append(f"There is no column {name!r}, so it was read as blank. It would help.")
     return model.predict(frame), notes

@@ -25,5 +25,9 @@ class BaseLearner(Record):
         """The share of the log loss that it must save to be worth its time and space."""
         return 0.002
 
+    def condensed(self) -> Self:
+        """What to keep, once the out-of-fold rows have been scored."""
+        return self
+
     def joined(self, other: Self) -> Self:
         return self.changed(fold_models=self.fold_models + other.fold_models)

@@ -12,6 +12,8 @@ import numpy as np
 from segfill_models.base import Floats, Integers
 from segfill_models.columns.encoding import Inputs
 from segfill_models.segment.stacking.features import Features
+from segfill_models.text.cleaning import Texts
+from segfill_models.text.encoder import Embeddings
 
 T = TypeVar("T")
 
@@ -25,12 +27,19 @@ class Training:
     inputs: Inputs
     rows: Features
     labels: Integers
-    segments: int
+    segment_names: list[str]
     units: Integers
     """Rows with the same number are held out together."""
     fold: Integers
     """Each row's fold. Rows of no fold, which are never held out, have -1."""
     seed: int
+    blank_texts: Texts
+    """Those of the unlabelled rows, in random order."""
+    embeddings: Embeddings | None = None
+
+    @property
+    def segments(self) -> int:
+        return len(self.segment_names)
 
     @property
     def names(self) -> list[str]:

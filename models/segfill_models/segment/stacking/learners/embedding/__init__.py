@@ -1,0 +1,1 @@
+"""Three readings of a pretrained sentence embedding."""

@@ -1,0 +1,1 @@
+"""Logistic regression on the TF-IDF of character and word n-grams."""

@@ -1,0 +1,1 @@
+"""Which columns the stack reads as words, and the two ways in which words leak."""

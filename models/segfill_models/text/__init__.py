@@ -1,0 +1,1 @@
+"""Words as numbers: n-grams, which need no download, and a pretrained sentence encoder."""
