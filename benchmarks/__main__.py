@@ -9,6 +9,8 @@ NAMES = (
     "fiml",
     "ingest",
     "tables",
+    "text",
+    "text_at_scale",
     "large",
     "coverage",
     "prediction_latency",

@@ -26,16 +26,19 @@ def shell(script, server):
 
 def test_the_readme_goes_from_nothing_to_probabilities(sqlite_server):
     found = pl.read_csv(io.BytesIO(shell(block("README.md", "sh", "curl"), sqlite_server)))
-    blanks = pl.read_csv(ROOT / "examples/deals.csv").filter(pl.col("Segment").is_null())
+    deals = pl.read_csv(ROOT / "examples/deals.csv")
+    blanks = deals.filter(pl.col("Segment").is_null())
     assert found["id"].to_list() == blanks["Id"].to_list()
-    assert found.columns[4:] == ["p[Enterprise]", "p[Mid-Market]", "p[SMB]"]
+    assert found.columns[4:] == [
+        f"p[{segment}]" for segment in deals["Segment"].drop_nulls().unique().sort()
+    ]
     assert (found[:, 4:].sum_horizontal() - 1).abs().max() < 1e-5
 
 
 def test_the_notebook_example_runs(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(block("docs/filling-labels.md", "python", "fit("), {})
-    assert "of 300 labels are missing" in capsys.readouterr().out
+    assert "of 400 labels are missing" in capsys.readouterr().out
 
 
 def test_links_between_pages_lead_somewhere():

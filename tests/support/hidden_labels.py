@@ -9,6 +9,7 @@ import polars as pl
 import segfill_models
 from segfill.tables import read_table
 from segfill_models.base import Floats
+from segfill_models.columns.meaning import TypedFrame
 
 Answer = tuple[list[str], Floats]  # Segments, and the hidden rows' probabilities.
 
@@ -51,8 +52,8 @@ class Task:
 
 
 def ours(task: Task) -> Answer:
-    model = segfill_models.fit(task.frame, {"kind": "segment", "segment": task.label})
-    imputed = model.impute(task.frame)
+    spec = segfill_models.parse_spec({"kind": "segment", "segment": task.label})
+    imputed = segfill_models.fit_table(TypedFrame.of(task.frame), spec, lambda *_: None).imputed
     return imputed.segments, imputed.probabilities[np.searchsorted(imputed.rows, task.hidden)]
 
 

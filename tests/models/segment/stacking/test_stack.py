@@ -64,7 +64,7 @@ def test_unusable_columns_are_listed_with_reasons(messy):
     expected = {
         "deal": "every value differs",
         "note": "free text",
-        "number": "numbers the rows",
+        "number": "an id",
         "country": "constant",
     }
     expected |= {"fax": "empty", "truth": "truth"}

@@ -1,0 +1,103 @@
+"""`segment` beside two text classifiers, on tables with 30% of the labels hidden.
+
+python -m benchmarks.text [FOLDER]. The folder is as for benchmarks.tables. The peers read as text
+the columns that segfill's rules call text, or failing those the category with most levels.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
+from tests.support.hidden_labels import Answer, Task, ours
+
+from benchmarks.measuring import require_python_package, skipping
+from benchmarks.tables import compare, tasks, validation
+from segfill_models.columns.meaning import TypedFrame
+
+EXAMPLE = Path(__file__).parent.parent / "examples/deals.csv"
+
+
+def _split(task: Task) -> tuple[list[str], Any]:
+    """Each row's texts joined, and its other columns as a sparse matrix."""
+    frame = task.frame.drop(task.label)
+    meanings = TypedFrame.of(frame).meanings
+    categories = [name for name in frame.columns if meanings[name] == "category"]
+    texts = [name for name in frame.columns if meanings[name] == "text"]
+    texts = texts or [max(categories, key=lambda name: frame[name].n_unique())]
+    blocks = [sparse.csr_array((len(frame), 0))]
+    for column in frame.drop(texts):
+        if meanings[column.name] == "category":
+            blocks.append(OneHotEncoder().fit_transform(column.fill_null("").to_numpy()[:, None]))
+        elif meanings[column.name] != "id":
+            numbers = column.to_physical().cast(pl.Float64).to_numpy()[:, None]
+            ranks = QuantileTransformer(n_quantiles=100).fit_transform(numbers)
+            blocks.append(sparse.csr_array(np.nan_to_num(ranks, nan=0.5)))
+    joined = frame.select(pl.concat_str(texts, separator=". ", ignore_nulls=True)).to_series()
+    return joined.to_list(), sparse.hstack(blocks) * 0.3
+
+
+def _tuned_logistic(task: Task, vectorise: Callable[[list[str]], Any]) -> Answer:
+    """C is chosen on a fifth of the labels, and the model is then refitted to all of them."""
+    texts, others = _split(task)
+    features = sparse.hstack([sparse.csr_array(vectorise(texts)), others], "csr")
+    labels = pd.Series(task.frame[task.label].to_numpy()).dropna()
+    rows, held = features[labels.index], validation(labels)
+
+    def loss(strength: float) -> float:
+        model = LogisticRegression(C=strength, max_iter=200).fit(rows[~held], labels[~held])
+        return log_loss(labels[held], model.predict_proba(rows[held]), labels=model.classes_)
+
+    model = LogisticRegression(C=min((3, 10, 100), key=loss), max_iter=200).fit(rows, labels)
+    return list(model.classes_), model.predict_proba(features[task.hidden])
+
+
+def tf_idf(task: Task) -> Answer:
+    def vectorise(texts: list[str]) -> Any:
+        kinds = {"char_wb": (2, 5), "word": (1, 2)}
+        counters = [
+            TfidfVectorizer(analyzer=kind, ngram_range=sizes, sublinear_tf=True, min_df=2)
+            for kind, sizes in kinds.items()
+        ]
+        return sparse.hstack([counter.fit_transform(texts) for counter in counters])
+
+    return _tuned_logistic(task, vectorise)
+
+
+@cache
+def _transformer() -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+
+
+def sentence_transformer(task: Task) -> Answer:
+    def vectorise(texts: list[str]) -> Any:
+        different, places = np.unique(np.array(texts, object), return_inverse=True)
+        return _transformer().encode(list(different), normalize_embeddings=True)[places]
+
+    return _tuned_logistic(task, vectorise)
+
+
+def main(folder: Path | None = None) -> None:
+    example = Task.hiding("example", EXAMPLE.read_bytes(), "Segment")
+    methods = {"segfill": ours, "TF-IDF": tf_idf}
+    with skipping("sentence-transformers"):
+        require_python_package("sentence_transformers")
+        methods["MiniLM"] = sentence_transformer
+    for method in methods.values():
+        method(example)  # Imports and loads.
+    compare(methods, tasks(folder) if folder else [example], warm_up=lambda task: None)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
