@@ -19,6 +19,7 @@ from segfill_models.segment.evaluation.changes import Changes, changes_between
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.sampling import draw_labels
 from segfill_models.segment.schemas import MissingnessReport, Totals, TotalsQuery
+from segfill_models.segment.spot_checks.sample import Sample
 
 if TYPE_CHECKING:
     from segfill_models.segment.model import SegmentModel
@@ -32,6 +33,13 @@ class SegmentsOnTable(ModelOnTable):
     @property
     def imputed(self) -> Predictions:
         return self._imputed
+
+    @cached_property
+    def answers(self) -> pl.DataFrame:
+        """The `row` and `label` of each answer to a spot check that the user's table lacks."""
+        rows = np.flatnonzero(Sample.of(self.frame).answered)
+        labels = self.model.spec.label_rule.recode(self.frame[rows], self.model.summary.segments)
+        return pl.DataFrame({"row": rows, "label": pl.Series(labels.segments).gather(labels.codes)})
 
     @cached_property
     def scored(self) -> ScoredTable:
@@ -88,7 +96,11 @@ class SegmentsOnTable(ModelOnTable):
             names.gather(guesses),
         ]
         labels = names.gather(np.where(sure, chosen, MISSING))
-        return Filling(pl.DataFrame(added), {column: (imputed.rows, labels)})
+        answers = self.answers
+        rows = np.concatenate([imputed.rows, answers["row"]])
+        order = np.argsort(rows, kind="stable")
+        written = pl.concat([labels, answers["label"]]).gather(order)
+        return Filling(pl.DataFrame(added), {column: (rows[order], written)})
 
     def totals(self, query: TotalsQuery) -> Totals:
         return add_up(self.frame, query, self.scored, self.imputed, self.model.spec.missingness)

@@ -12,6 +12,7 @@ from segfill_models.columns.provenance import added_columns
 from segfill_models.columns.values import as_text, first_repeat
 from segfill_models.errors import SpecError
 from segfill_models.records import Record
+from segfill_models.segment.spot_checks.sample import SAMPLE_COLUMN
 
 Assumption = Literal["at_random", "by_segment"]
 Positive = Annotated[float, Field(ge=1e-3, le=1e3)]
@@ -79,7 +80,8 @@ class LabelSpec(BaseSpec):
     def needed_columns(self, available: Sequence[str]) -> list[str]:
         named = super().needed_columns(available)
         marks = [mark for column in named for mark in added_columns(column, available)]
-        return list(dict.fromkeys(named + marks))
+        sample = [name for name in available if name == SAMPLE_COLUMN]
+        return list(dict.fromkeys(named + marks + sample))
 
     def _check_roles(self, frame: pl.DataFrame, outcome: str | None, inputs: list[str]) -> None:
         roles = {"label": self.segment, "truth": self.truth, "id": self.id_column}

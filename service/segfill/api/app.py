@@ -12,7 +12,16 @@ from segfill.api.admission import Admission
 from segfill.api.gate import Gate
 from segfill.api.metrics import Metrics
 from segfill.api.parameters import refuse_unknown_parameters
-from segfill.api.routes import datasets, fits, models, operations, probabilities, results, selection
+from segfill.api.routes import (
+    datasets,
+    fits,
+    models,
+    operations,
+    probabilities,
+    results,
+    selection,
+    spot_checks,
+)
 from segfill.api.waiting import Waiter
 from segfill.services.access import Keyring
 from segfill.services.context import Context
@@ -25,6 +34,7 @@ _TAGS = {
     "datasets": "Tables, in immutable versions.",
     "fits": "Jobs that fit a spec to a dataset.",
     "results": "What a fit that has succeeded can tell.",
+    "spot checks": "Blank rows that a person labels, so that bounds need no assumption.",
     "models": "Stable names for fits that are renewed as the data change.",
     "operations": "Health and metrics.",
 }
@@ -35,6 +45,7 @@ _ROUTERS = (
     results.of_fit,
     models.router,
     results.of_model,
+    spot_checks.router,
     selection.router,
 )
 

@@ -145,6 +145,8 @@ class Fit(Base):
     dataset_version: Mapped[int]
     last_write_back: Mapped[int] = mapped_column(default=0)
     """Write-backs up to this one count as missing labels in the fit's table."""
+    last_answer: Mapped[int] = mapped_column(default=0, server_default="0")
+    """Answers to spot checks up to this one count as labels in the fit's table."""
     kind: Mapped[str]
     spec: Mapped[Json]
     software: Mapped[str]
@@ -243,6 +245,46 @@ class WriteBack(Base):
     rows: Mapped[int]
     pairs: Mapped[bytes] = mapped_column(deferred=True)
     """Parquet, with the columns `id` and `label`."""
+
+
+class SpotCheck(Base):
+    """Blank rows of a dataset, drawn at random for a person to label."""
+
+    __tablename__ = "spot_checks"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    dataset_id: Mapped[str] = mapped_column(ForeignKey(Dataset.id, ondelete="CASCADE"), index=True)
+    dataset_version: Mapped[int]
+    fit_id: Mapped[str]
+    label_column: Mapped[str]
+    segments: Mapped[list[str]]
+    row_key: Mapped[Json]
+    items: Mapped[list[Json]]
+    """The rows to ask about: `position` in the order, `key`, `row`, `id` and `top`."""
+    draw_order: Mapped[bytes] = mapped_column(deferred=True)
+    """Parquet, with the `key` and `size` of every row that could have been drawn."""
+
+    answers: Mapped[list["Answer"]] = relationship(lazy="selectin", order_by="Answer.id")
+
+    def labels(self, up_to: int | None = None) -> dict[int, str | None]:
+        """The newest answer at each position, as of one answer or of now."""
+        return {a.position: a.label for a in self.answers if up_to is None or a.id <= up_to}
+
+
+class Answer(Base):
+    """A person's label for a row of a spot check. A null label means "cannot tell"."""
+
+    __tablename__ = "answers"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    spot_check_id: Mapped[str] = mapped_column(
+        ForeignKey(SpotCheck.id, ondelete="CASCADE"), index=True
+    )
+    position: Mapped[int]
+    label: Mapped[str | None]
 
 
 class IdempotencyKey(Base):

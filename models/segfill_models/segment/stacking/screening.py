@@ -14,6 +14,7 @@ from segfill_models.columns.provenance import added_columns
 from segfill_models.columns.values import DatePart, as_text, quantities
 from segfill_models.segment.schemas import LeftOut
 from segfill_models.segment.spec import SegmentSpec
+from segfill_models.segment.spot_checks.sample import SAMPLE_COLUMN
 from segfill_models.segment.stacking.groups import find_group, is_telling, learn_group
 from segfill_models.segment.stacking.leakage import HOPELESS, find_leaks, hide, some_of
 from segfill_models.segment.stacking.text.selection import TextColumn, choose_texts, holds_words
@@ -87,7 +88,7 @@ def _usable(
     }
     usable, left_out = [spec.outcome] if spec.outcome else [], []
     for name in columns if spec.predictors is None else spec.predictors:
-        if name in (spec.segment, spec.outcome, spec.group):
+        if name in (spec.segment, spec.outcome, spec.group, SAMPLE_COLUMN):
             continue
         if reason := reserved.get(name) or _unusable(table, name, labels.known, named):
             left_out.append(LeftOut(column=name, reason=reason))

@@ -23,6 +23,7 @@ def draft(given: FitInput) -> Fit:
         dataset_id=given.version.dataset_id,
         dataset_version=given.version.number,
         last_write_back=max((write_back.id for write_back in given.write_backs), default=0),
+        last_answer=given.answers.last,
         kind=given.spec.kind,
         spec=given.spec.model_dump(mode="json"),
         software=SOFTWARE,

@@ -25,7 +25,7 @@ _ONE_TABLE_AT_A_TIME = threading.Lock()  # Many models may be due at the same mi
 
 
 def _recipe(fit: Fit) -> tuple[object, ...]:
-    return fit.dataset_id, fit.dataset_version, fit.spec, fit.software
+    return fit.dataset_id, fit.dataset_version, fit.last_answer, fit.spec, fit.software
 
 
 def _unchanged(session: Session, name: str, wanted: Fit) -> Fit | None:
