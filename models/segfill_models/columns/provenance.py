@@ -44,6 +44,11 @@ def added_columns(label: str, columns: Sequence[str], *additions: Addition) -> l
     return [column for column in columns if any(_is_named_after(column, name) for name in names)]
 
 
+def is_addition(column: str) -> bool:
+    """Whether a filling may have added this column, for whichever label."""
+    return bool(re.search(rf"_({'|'.join(get_args(Addition))})(_\d+)?({_CUSTOM_FIELD})?$", column))
+
+
 def source_column(column: str, recorded: Booleans, imputed: Booleans) -> pl.Series:
     """`recorded`, `imputed` or null for each row of a filled column."""
     marks = pl.Series(added_name(column, "source"), [None, RECORDED, IMPUTED])

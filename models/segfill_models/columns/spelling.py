@@ -32,6 +32,8 @@ def respellings(values: pl.Series) -> dict[str, str]:
 def nearest_hint(name: str, names: Iterable[str]) -> str:
     """A sentence naming the nearest match, to end an error message with."""
     by_fold = {fold(candidate): candidate for candidate in names}
+    if all(numbered := [by_fold.get(f"{fold(name)}_{number}") for number in (1, 2)]):
+        return f" The header may repeat it: name {numbered[0]!r} or {numbered[1]!r}."
     matches = difflib.get_close_matches(fold(name), by_fold, n=1, cutoff=0)
     return f" The nearest match is {by_fold[matches[0]]!r}." if matches else ""
 

@@ -1,5 +1,6 @@
 """A table in a reply."""
 
+import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,13 +9,14 @@ import polars as pl
 from fastapi.responses import StreamingResponse
 
 from segfill.abandonment import stop_if_abandoned
-from segfill.tables import MEDIA_TYPES, Format, write_table
+from segfill.tables import MEDIA_TYPES, Format, Output, write_table
 
 PIECE_BYTES = 2**18
+_HEADER_BYTES = 2000
 
 
 def file_formats(*formats: Format) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {MEDIA_TYPES[format].partition(";")[0]: {} for format in formats}}}
+    return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}
 
 
 def _through_disk(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -36,8 +38,23 @@ def spooled(
     return StreamingResponse(content, media_type=media_type, headers=headers)
 
 
+def notes_header(notes: list[str]) -> dict[str, str]:
+    """A JSON array in plain ASCII, of as many notes as a proxy will let through."""
+    while len(header := json.dumps(notes)) > _HEADER_BYTES:
+        notes = notes[:-1]
+    return {"Segfill-Notes": header} if notes else {}
+
+
+def send_file(
+    output: Output, name: str, format: Format, headers: dict[str, str] | None = None
+) -> StreamingResponse:
+    own = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    if format == "csv":
+        own["Segfill-Guarded-Cells"] = str(output.guarded)
+    return spooled(output, output.media_type, own | notes_header(output.notes) | (headers or {}))
+
+
 def download(
     frame: pl.DataFrame, name: str, format: Format, headers: dict[str, str] | None = None
 ) -> StreamingResponse:
-    disposition = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
-    return spooled(write_table(frame, format), MEDIA_TYPES[format], disposition | (headers or {}))
+    return send_file(write_table(frame, format), name, format, headers)

@@ -37,6 +37,8 @@ class Dataset(Resource):
     """The source that each refit pulls from, if any."""
     rows: int
     columns: list[ColumnInfo]
+    sheets: list[str] = Field([], validation_alias=AliasPath("origin", "sheets"))
+    """Every sheet of a workbook. `notes` says which was read."""
     notes: list[str]
     """What was skipped, merged or assumed in reading the file."""
 

@@ -22,6 +22,9 @@ HeaderLine = Annotated[
     int | None, _reading("The line that holds the column names.", metavar="LINE")
 ]
 PadShortRows = Annotated[bool, _reading("Read short rows as ending in blanks.", "--pad-short-rows")]
+FillDown = Annotated[
+    list[str] | None, _reading("A column whose blanks mean as above. Repeatable.", metavar="COLUMN")
+]
 Missing = Annotated[
     list[str] | None, _reading("A value that means missing. Repeatable.", metavar="TEXT")
 ]
@@ -69,6 +72,7 @@ def fill(
     separator: Separator = None,
     header_line: HeaderLine = None,
     pad_short_rows: PadShortRows = False,
+    fill_down: FillDown = None,
     missing: Missing = None,
     types: Types = None,
     decimal: Decimal = None,
@@ -105,6 +109,7 @@ def fit(
     separator: Separator = None,
     header_line: HeaderLine = None,
     pad_short_rows: PadShortRows = False,
+    fill_down: FillDown = None,
     missing: Missing = None,
     types: Types = None,
     decimal: Decimal = None,

@@ -20,14 +20,14 @@ from segfill.tables import (
     ReadOptions,
     TableError,
     check_size,
-    filled_table,
     read_table,
-    write_table,
+    write_filled,
 )
 from segfill_models import FitError, SpecError
 from segfill_models.base import FillOptions
 
 _FORMATS: dict[str, Format] = {f".{format}": format for format in MEDIA_TYPES}
+_GUARDED = "Cells that got an apostrophe, so that no spreadsheet runs them: {:,}."
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Outputs:
 
 def default_output(file: Path) -> Path:
     suffix = file.suffix if file.suffix.lower() in _FORMATS else ".csv"
+    suffix = ".xlsx" if file.suffix.lower() == ".xlsm" else suffix
     return file.parent / f"{file.stem}-filled{suffix}"
 
 
@@ -67,7 +68,7 @@ def read_options(parameters: Mapping[str, Any]) -> ReadOptions:
     """The reading options among a command's parameters."""
     given = {name: parameters[name] for name in ReadOptions.model_fields}
     given["types"] = dict(override.rpartition(":")[::2] for override in given["types"] or [])
-    return ReadOptions.model_validate({**given, "missing": given["missing"] or []})
+    return ReadOptions.model_validate({k: v for k, v in given.items() if v is not None})
 
 
 def read_spec(path: Path) -> Any:
@@ -107,7 +108,7 @@ def run(
     spec.check(typed.frame)
     check_size(typed.frame, spec, limits)
     terminal.show_notes(notes)
-    filling = None
+    filling, written = None, []
     with terminal.progress_bar() as progress:
         fitted = segfill_models.fit_table(typed, spec, progress)
         model = fitted.model
@@ -115,14 +116,16 @@ def run(
         if outputs.filled:
             filling = fitted.fill(sureness)
             format = _FORMATS[outputs.filled.suffix.lower()]
-            _write(outputs.filled, write_table(filled_table(table, filling), format))
+            output = write_filled(file, table, filling, format)
+            _write(outputs.filled, output)
+            written = output.notes + [_GUARDED.format(output.guarded)] * bool(output.guarded)
         if outputs.summary:
             _write(outputs.summary, [model.summary.model_dump_json(indent=2).encode()])
         if outputs.report:
             from segfill.report import render_report  # Matplotlib is slow to load.
 
             _write(outputs.report, [render_report(fitted).encode()])
-    terminal.show_notes(model.summary.notes)
+    terminal.show_notes(model.summary.notes + written)
     if model.family == "segment":
         terminal.show_segments(model, filling)
     if sureness is None:

@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from segfill.store.schema import ModelChunk, SharedChunk, VersionChunk
+from segfill.store.schema import ModelChunk, SharedChunk, VersionChunk, WorkbookChunk
 
-Chunks = type[VersionChunk] | type[ModelChunk] | type[SharedChunk]
+Chunks = type[VersionChunk | WorkbookChunk | ModelChunk | SharedChunk]
 _CHUNK_BYTES = 2**20
 
 

@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from segfill.errors import NotFoundError
 from segfill.store import chunks
 from segfill.store.paging import Window, page
-from segfill.store.schema import Dataset, Fit, Json, Version, VersionChunk
-from segfill.tables import Reading, Table
+from segfill.store.schema import Dataset, Fit, Json, Version, VersionChunk, WorkbookChunk
+from segfill.tables import Origin, Reading, Table
 
 _LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version.number))
 
@@ -26,15 +26,26 @@ class PackedTable:
     rows: int
     columns: list[Json]
     reading: Json
+    origin: Json
     notes: list[str]
+    workbook: bytes
 
     @classmethod
-    def of(cls, table: Table, notes: list[str]) -> Self:
+    def of(cls, table: Table, notes: list[str], file: bytes = b"") -> Self:
+        """The `file` that the table came from is kept if it is a workbook to hand back."""
         columns = [column.model_dump(mode="json") for column in table.describe()]
         reading = table.reading.model_dump(mode="json")
         parquet = io.BytesIO()
         table.cells.write_parquet(parquet, compression="lz4", statistics=False)
-        return cls(parquet.getvalue(), len(table.cells), columns, reading, notes)
+        origin, workbook = (
+            table.origin.model_dump(mode="json"),
+            file if table.origin.placement else b"",
+        )
+        return cls(parquet.getvalue(), len(table.cells), columns, reading, origin, notes, workbook)
+
+
+def _key(version: Version) -> dict[str, object]:
+    return {"dataset_id": version.dataset_id, "number": version.number}
 
 
 def add_version(session: Session, dataset: Dataset, table: PackedTable) -> Version:
@@ -45,11 +56,13 @@ def add_version(session: Session, dataset: Dataset, table: PackedTable) -> Versi
         rows=table.rows,
         columns=table.columns,
         reading=table.reading,
+        origin=table.origin,
         notes=table.notes,
     )
     session.add(version)
     session.flush()
-    chunks.put(session, VersionChunk, table.parquet, dataset_id=dataset.id, number=version.number)
+    chunks.put(session, VersionChunk, table.parquet, **_key(version))
+    chunks.put(session, WorkbookChunk, table.workbook, **_key(version))
     return version
 
 
@@ -76,9 +89,7 @@ def used_by(session: Session, fit: Fit) -> Version:
 
 
 def load_version(session: Session, version: Version, columns: list[str] | None = None) -> Table:
-    parquet = chunks.get(
-        session, VersionChunk, dataset_id=version.dataset_id, number=version.number
-    )
+    parquet = chunks.get(session, VersionChunk, **_key(version))
     if not parquet:
         raise NotFoundError("version of dataset", version.dataset_id)
     # By position, since Polars would take a name such as `*` for a pattern.
@@ -86,12 +97,18 @@ def load_version(session: Session, version: Version, columns: list[str] | None =
     positions = None if columns is None else sorted(map(names.index, set(columns)))
     cells = pl.read_parquet(parquet, columns=positions)
     cells = cells.cast({cs.categorical(): pl.String})  # 0.1.0 stored repeated text this way.
-    return Table(cells, Reading.model_validate(version.reading))
+    return Table(
+        cells, Reading.model_validate(version.reading), Origin.model_validate(version.origin)
+    )
+
+
+def load_workbook(session: Session, version: Version) -> bytes | None:
+    return chunks.get(session, WorkbookChunk, **_key(version)) or None
 
 
 def stored_bytes(session: Session, version: Version) -> int:
-    size = sa.select(sa.func.sum(sa.func.length(VersionChunk.data)))
-    return session.scalar(size.filter_by(dataset_id=version.dataset_id, number=version.number)) or 0
+    sizes = (sa.func.sum(sa.func.length(table.data)) for table in (VersionChunk, WorkbookChunk))
+    return sum(session.scalar(sa.select(size).filter_by(**_key(version))) or 0 for size in sizes)
 
 
 def list_latest(session: Session, window: Window) -> tuple[list[Version], str | None]:

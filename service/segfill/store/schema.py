@@ -70,6 +70,7 @@ class Version(Base):
     rows: Mapped[int]
     columns: Mapped[list[Json]]
     reading: Mapped[Json]
+    origin: Mapped[Json] = mapped_column(server_default="{}")
     notes: Mapped[list[str]]
 
     dataset: Mapped[Dataset] = relationship(lazy="joined", innerjoin=True)
@@ -83,6 +84,22 @@ class VersionChunk(Base):
     """A piece of the Parquet file that holds a version's cells as they were typed."""
 
     __tablename__ = "version_chunks"
+    __table_args__ = (
+        sa.ForeignKeyConstraint(
+            ["dataset_id", "number"], [Version.dataset_id, Version.number], ondelete="CASCADE"
+        ),
+    )
+
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class WorkbookChunk(Base):
+    """A piece of the workbook that a version was read from."""
+
+    __tablename__ = "workbook_chunks"
     __table_args__ = (
         sa.ForeignKeyConstraint(
             ["dataset_id", "number"], [Version.dataset_id, Version.number], ondelete="CASCADE"

@@ -12,10 +12,20 @@ from segfill_models.columns.values import as_text
 def filled_table(table: Table, filling: Filling) -> pl.DataFrame:
     """Every row and cell as typed, but for the gaps, with the filling's columns added."""
     columns = {column.name: column for column in table.cells}
-    for name, (rows, values) in filling.gaps.items():
+    for name, (rows, values) in changed_gaps(table, filling).items():
         columns[name] = _with_gaps_filled(columns[name], table.reading.by_name[name], rows, values)
     places = place_additions(filling.added.columns, table.cells)
     return pl.DataFrame(columns | {places[added.name]: added for added in filling.added})
+
+
+def changed_gaps(table: Table, filling: Filling) -> dict[str, tuple[Integers, pl.Series]]:
+    """The filling's gaps, less those left unfilled that already say so, as `#N/A` does."""
+    changed = {}
+    for name, (rows, values) in filling.gaps.items():
+        has_text = table.reading.by_name[name].text(table.cells[name]).gather(rows).is_not_null()
+        changes = values.is_not_null() | has_text
+        changed[name] = rows[changes.to_numpy()], values.filter(changes)
+    return changed
 
 
 def _with_gaps_filled(

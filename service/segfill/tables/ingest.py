@@ -19,9 +19,11 @@ from segfill.tables.columns.reading import ColumnReading, Reading, lost_spelling
 from segfill.tables.errors import TableError, quoted
 from segfill.tables.formats.detection import read_cells
 from segfill.tables.formats.raw import RawTable
+from segfill.tables.layout.outlines import carried_down, outline_notes
 from segfill.tables.limits import Limits
 from segfill.tables.options import ColumnType, ReadOptions
 from segfill.tables.table import Table
+from segfill_models.columns.provenance import is_addition
 from segfill_models.columns.spelling import find_column, nearest_hint
 from segfill_models.errors import SpecError
 from segfill_models.threads import in_parallel
@@ -48,10 +50,14 @@ def interpret(raw: RawTable, options: ReadOptions, like: Reading | None) -> tupl
     """The second half of `read_table`: what the cells mean."""
     if raw.cells.is_empty():
         raise TableError("The file has no rows of data.")
-    cells, notes = raw.cells, list(raw.notes)
+    cells = carried_down(raw.cells, options.fill_down)
+    notes = raw.notes + outline_notes(cells)
     wanted = _wanted_types(options.types, cells.columns)
     samples = [sample_of(column) for column in cells]
-    conventions = Conventions(options, samples, raw.separator)
+    # What a filling added must not change how the user's own columns are read.
+    evidence = [s for name, s in zip(cells.columns, samples, strict=True) if not is_addition(name)]
+    dialect = raw.origin.dialect
+    conventions = Conventions(options, evidence, dialect.separator if dialect else None)
 
     def read(column: pl.Series, sample: list[str]) -> ReadColumn:
         earlier = like.find(column.name) if like else None
@@ -62,8 +68,10 @@ def interpret(raw: RawTable, options: ReadOptions, like: Reading | None) -> tupl
     columns = in_parallel(lambda pair: read(*pair), zip(cells, samples, strict=True))
     notes += [f"Column {c.reading.name!r}: {remark}" for c in columns for remark in c.remarks]
     reading = Reading(columns=[column.reading for column in columns])
-    cells = pl.DataFrame(dict(zip(reading.names, cells, strict=True)))
-    table = Table(cells, reading, parsed={column.reading.name: column.values for column in columns})
+    renamed = dict(zip(cells.columns, reading.names, strict=True))
+    headers = {renamed[name]: header for name, header in raw.origin.headers.items()}
+    parsed = {column.reading.name: column.values for column in columns}
+    table = Table(cells.rename(renamed), reading, raw.origin.changed(headers=headers), parsed)
     return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 

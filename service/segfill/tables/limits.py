@@ -27,6 +27,16 @@ class Limits(Record):
                 "after decompression. Leave out some rows or columns."
             )
 
+    @property
+    def lines(self) -> int:
+        """Rows, and as many titles, totals and footers as could go with them."""
+        return self.rows + self.rows // 10 + 200
+
+    def check_grid(self, lines: int, width: int) -> None:
+        """Refuses early, allowing for lines that are not data and for a separator at each end."""
+        self.check_shape(rows=lines if lines > self.lines else 0, columns=width - 1)
+        self.check_bytes(lines * width)
+
     def check_shape(self, rows: int = 0, columns: int = 0) -> None:
         for size, limit, unit in [(rows, self.rows, "rows"), (columns, self.columns, "columns")]:
             if size > limit:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from segfill.tables.columns.bulk import one_of_each_shape
-from segfill.tables.columns.numbers import parse_amount
 from segfill.tables.columns.reading import Reading
+from segfill.tables.columns.respelling import units_in
 from segfill.tables.errors import TableError
 from segfill.tables.options import ColumnType
+from segfill.tables.origin import Origin
 from segfill_models.base import BaseSpec
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.spelling import find_column
@@ -33,6 +33,7 @@ class Table:
     cells: pl.DataFrame
     """As typed: text, unless the format has types of its own. May lack some of the columns."""
     reading: Reading
+    origin: Origin = field(default_factory=Origin)
     parsed: dict[str, pl.Series] = field(default_factory=dict, repr=False, compare=False)
     """The values of the columns that have been converted so far."""
 
@@ -82,16 +83,7 @@ class Table:
         """
         reading = self.reading.by_name[find_column(column, self.reading.names, "column")]
         cells = self.cells.get_column(reading.name, default=None)
-        if cells is None or reading.type != "number" or cells.dtype != pl.String:
-            return
-        spelled = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls()
-        # Cells that differ only in their digits have the same currency.
-        examples = one_of_each_shape(spelled)
-        first_in: dict[str, str] = {}
-        for cell in examples:
-            if (amount := parse_amount(cell, reading.decimal)) and amount.unit:
-                first_in.setdefault(amount.unit, cell)
-        if len(first_in) > 1:
+        if cells is not None and len(first_in := units_in(cells, reading)) > 1:
             one, other, *_ = (
                 f"{unit.upper()} in row {cells.index_of(c)}" for unit, c in first_in.items()
             )

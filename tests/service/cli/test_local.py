@@ -52,7 +52,9 @@ def test_fit_runs_any_kind_with_the_reading_options(folder):
     assert "mean[x]" in done.stdout
     first = json.loads((folder / "summary.json").read_text())["parameters"][0]
     assert (first["name"], first["estimate"]) == ("mean[x]", pytest.approx(3))
-    assert pl.read_csv("out.csv")["y_source"].to_list() == ["recorded"] * 4 + ["imputed"]
+    assert pl.read_csv("out.csv", separator=";")["y_source"].to_list() == ["recorded"] * 4 + [
+        "imputed"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from segfill.tables import ReadOptions, TableError, read_table
+from segfill_models import SpecError, parse_spec
 
 HEADER = "Deal,Amount,Region,Segment\n"
 ROWS = ["A1,1200.5,NA,Retail\n", "A2,300,EMEA,\n", "A3,-250,NA,Finance\n", "A4,80.25,APAC,Retail\n"]
@@ -40,6 +41,11 @@ def zipped(content):
     return archive.getvalue()
 
 
+def html_table(rows):
+    lines = ("".join(f"<td> <b>{cell}</b>" for cell in row) for row in rows)
+    return f"<table><tr><td>Logo</table><table><tr>{'<tr>'.join(lines)}</table>"
+
+
 SAME = {
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
@@ -56,6 +62,7 @@ SAME = {
     "trailing separator in the rows": HEADER + BODY.replace("\n", ",\n"),
     "empty first column": "".join("," + line for line in CLEAN.splitlines(keepends=True)),
     "empty lines at both ends": "\n\n" + CLEAN + ",,,\n\n",
+    "html": html_table(line.split(",") for line in CLEAN.splitlines()),
     "json": EXPECTED.write_json(),
     "json lines": EXPECTED.write_ndjson(),
     "json, wrapped and indented": json.dumps({"size": 4, "records": EXPECTED.to_dicts()}, indent=2),
@@ -175,11 +182,37 @@ def test_years_can_name_columns():
     assert read("firm,2025,2026\nAcme,1,2\n")[0].columns == ["firm", "2025", "2026"]
 
 
+def test_a_repeated_name_is_numbered_and_no_spec_gets_one_by_chance():
+    table, notes = read_table(CLEAN.replace("Region", "amount ").encode())
+    assert table.cells.columns == ["Deal", "Amount_1", "Amount_2", "Segment"]
+    assert "repeats 'Amount'" in notes[0]
+    with pytest.raises(SpecError, match="name 'Amount_1' or 'Amount_2'"):
+        parse_spec({"kind": "segment", "segment": "amount"}).resolve(table.cells.columns)
+
+
+def test_an_html_cell_counts_for_every_row_and_column_that_it_spans():
+    frame, _ = read(
+        "<html><table><tr><th colspan=3>Deals<tr><th rowspan=2>Id<th colspan=2>Class"
+        "<tr><th>Tier<th>Firm<tr><td>1<td rowspan=2>SMB<td>A &amp;<br>B<tr><td>2<td>Müller"
+        "<tr><td>3<td colspan=2>Other</table>"
+    )
+    assert frame.columns == ["Id", "Tier", "Firm"]
+    assert frame.rows() == [("1", "SMB", "A & B"), ("2", "SMB", "Müller"), ("3", "Other", "Other")]
+
+
+def test_a_label_on_each_groups_first_row_is_pointed_out_and_can_be_carried_down():
+    tiers = ["SMB", "Mid", "Large"]
+    text = "n,Tier\n" + "".join(f"{n},{'' if n % 20 else tiers[n // 20]}\n" for n in range(60))
+    assert "set fill_down to 'Tier'" in read(text)[1]
+    frame, notes = read(text, fill_down=["tier"])
+    assert (frame["Tier"].to_list(), notes) == ([tier for tier in tiers for _ in range(20)], "")
+    assert "fill_down" not in read(text.replace("Mid", "SMB"))[1]
+
+
 BROKEN = {
     "empty": ("", "empty"),
     "header only": (HEADER, "no rows"),
     "no header": (BODY, "Line 1 should hold the column names"),
-    "duplicate header": (CLEAN.replace("Region", "amount "), "'amount' twice, in columns 2 and 3"),
     "long row": (amid("A9,1,200,NA,Retail\n"), "Line 4 has 5 cells.*'Segment'"),
     "long row ending in a blank": (amid("A9,1,200,NA,\n"), "Line 4 has 5 cells"),
     "long row far down": (HEADER + BODY * 50 + "A9,1,200,NA,Retail\n" + BODY, "Line 202 has 5"),
@@ -193,7 +226,7 @@ BROKEN = {
     "json under a comment": ('// Exported today\n[{"a": 1, "b": 2}]', "comment"),
     "json key twice": ('[{"a": 1, "a": 2}]', "'a' twice"),
     "json rows without keys": ("[[1, 2], [3, 4]]", "Row 0 is not a JSON object"),
-    "web page": ("<!DOCTYPE html><p>Sign in</p>", "not CSV"),
+    "web page": ("<!DOCTYPE html><p>Sign in</p>", "no table in it"),
 }
 
 

@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 
 import polars as pl
 import pytest
@@ -47,3 +48,41 @@ def test_segments_and_probabilities_are_limited():
         check_size(FRAME, spec, Limits(segments=2))
     with pytest.raises(TableError, match="200 unlabelled rows times 3 segments"):
         check_size(FRAME, spec, Limits(probabilities=599))
+
+
+LONG = pl.Series(["x" * 1000] * 2000)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        LONG.cast(pl.Categorical),
+        LONG.cast(pl.Binary),
+        LONG.cast(pl.Categorical).implode(),
+        LONG.to_frame("text").to_struct(),
+        pl.DataFrame({"k" * 1000: [True] * 2000}).to_struct(),
+    ],
+    ids=["category", "bytes", "list", "struct", "key"],
+)
+def test_what_parquet_stores_once_counts_each_time(column):
+    content = b"".join(write_table(column.to_frame("cells"), "parquet"))
+    assert len(content) < 20_000
+    with pytest.raises(TooLarge):
+        read_table(content, limits=Limits(upload_bytes=1_000_000))
+
+
+@pytest.mark.parametrize("item", [b'{"a":1},', b"[],", b'{"a":{"b":{}}},1,'])
+def test_compressed_json_with_too_much_in_it_is_refused_before_it_is_held(item):
+    content = gzip.compress(b'{"records": [' + item * (30_000_000 // len(item)) + b"{}]}", 1)
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooLarge):
+            read_table(content, limits=Limits(rows=100_000, upload_bytes=32_000_000))
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_html_cell_cannot_span_more_than_the_limits():
+    with pytest.raises(TooLarge, match="columns"):
+        read_table(b"<table><tr><td colspan=9999999 rowspan=9999999>a</table>")

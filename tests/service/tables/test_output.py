@@ -1,5 +1,6 @@
 """Filled tables, and the files that they are written as."""
 
+import csv
 import io
 import json
 import zipfile
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from segfill.tables import MEDIA_TYPES, TableError, filled_table, read_table, write_table
+from segfill.tables import MEDIA_TYPES, Dialect, TableError, filled_table, read_table, write_table
 from segfill_models.base import Filling
 
 
@@ -31,8 +32,9 @@ def test_only_the_gaps_change():
     ]
 
 
-def test_an_unsure_row_is_an_empty_cell():
-    assert filled(b"x,Tier\n1,a\n2,#N/A\n", guess=None)["Tier"].to_list() == ["a", None]
+@pytest.mark.parametrize(("cell", "kept"), [("#N/A", "#N/A"), ("an old guess", None)])
+def test_an_unsure_row_keeps_its_text_only_if_that_means_missing(cell, kept):
+    assert filled(f"x,Tier\n1,a\n2,{cell}\n".encode(), guess=None)["Tier"].to_list() == ["a", kept]
 
 
 def test_numeric_labels_keep_their_type():
@@ -57,20 +59,33 @@ def test_the_users_columns_are_kept_and_ours_are_refreshed(format):
     assert twice["Tier_confidence_2"].to_list() == [None, 0.9]
 
 
-FORMULAS = pl.DataFrame({"=A1": ["=1+1", "@SUM(A1)", "+cmd", "-2+3", "\t=1", "-250", "-$3", "-"]})
+CODE = [
+    *("=1+1", "@SUM(A1)", "-2+3", "\t=1", "＝A1", "+cmd|' /C calc'!A0", '- HYPERLINK ("x")'),
+    *("+WEBSERVICE (A1)", "-'file:///x'#$A.A1", "+[1]A!B", "@SUM\n(1)", "'=quoted", "'@shop"),
+]
+HARMLESS = [
+    *("-250", "-$3", "-", "--", "+1 415 555 0100", "+44 (0)20 7946-0002 ext. 5", "@shop_0"),
+    *("- call back (not urgent)!", "--None--", "-1.200,50", "a=1", "'90s"),
+]
+FORMULAS = pl.DataFrame({"=A1": CODE + HARMLESS, "n": "x"})
 
 
-def test_formulas_stay_text_in_csv_and_read_back_as_they_were():
-    content = written(FORMULAS, "csv")
-    assert content.decode().split("\n")[:-1] == [
-        *["'=A1", "'=1+1", "'@SUM(A1)", "'+cmd", "'-2+3", "'\t=1"],
-        *["-250", "-$3", "-"],
-    ]
+def test_only_what_could_run_is_guarded_in_csv_and_all_reads_back_as_it_was():
+    output = write_table(FORMULAS, "csv")
+    content = b"".join(output)
+    cells = [row[0] for row in csv.reader(io.StringIO(content.decode("utf-8-sig")))]
+    assert cells == ["'=A1", *(f"'{cell}" for cell in CODE), *HARMLESS]
+    assert output.guarded == 1 + len(CODE)
     assert read_table(content)[0].cells.equals(FORMULAS)
 
 
+def test_a_file_for_another_program_can_go_without_guards_and_byte_order_mark():
+    bare = Dialect(byte_order_mark=False, guards_formulas=False)
+    assert b"".join(write_table(pl.DataFrame({"é": ["=1"]}), "csv", bare)) == "é\n=1\n".encode()
+
+
 def test_formulas_stay_text_in_xlsx_and_numbers_are_numbers():
-    frame = FORMULAS.with_columns(zip=pl.lit("01849"), id=123456789012345678)
+    frame = FORMULAS.with_columns(n=-250, zip=pl.lit("01849"), id=123456789012345678)
     sheet = zipfile.ZipFile(io.BytesIO(written(frame, "xlsx"))).read("xl/worksheets/sheet1.xml")
     assert b"<f>" not in sheet
     for cell in (b"<t>=1+1</t>", b"<v>-250</v>", b"<t>01849</t>", b"<t>123456789012345678</t>"):

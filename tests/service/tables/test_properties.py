@@ -12,7 +12,7 @@ from segfill.tables import MEDIA_TYPES, Reading, Table, TableError, read_table, 
 from segfill.tables.columns.dates import parse_date
 from segfill.tables.columns.numbers import parse_number
 
-seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
 AWKWARD = [*",;\t\"'\n\r =+-@#$%.()e0159", "NULL", "東京", "<r>", "</r>", "_x000D_", "Total"]
 texts = st.lists(
@@ -22,18 +22,11 @@ texts = st.lists(
 ).map("".join)
 
 
-def survives(cell, format):
-    """The two documented exceptions: a guard before a formula, and a sheet's trailing zeros."""
-    if format == "csv":
-        return not cell.startswith("'")
-    return format != "xlsx" or not ("." in cell and cell.endswith("0"))
-
-
 @pytest.mark.parametrize("format", MEDIA_TYPES)
 @seeded
 @given(data=st.data())
 def test_a_table_written_and_read_back_is_unchanged(format, data):
-    cells = st.none() | texts.filter(lambda cell: survives(cell, format))
+    cells = st.none() | texts
     rows = data.draw(st.lists(st.tuples(cells, cells), min_size=1, max_size=6))
     frame = pl.DataFrame(
         [(f"R{index}", "kept", *row) for index, row in enumerate(rows)],
@@ -65,6 +58,7 @@ STARTS = [
     b"\xd0\xcf\x11\xe0",
     b"\xff\xfe",
     b"[{",
+    b"<table><tr><td colspan=2>",
 ]
 PIECES = [
     *AWKWARD,

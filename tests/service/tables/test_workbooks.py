@@ -1,24 +1,11 @@
-import io
-import zipfile
 from datetime import date, datetime, time
 
-import fastexcel
 import polars as pl
 import pytest
-import xlsxwriter
+from tests.support.workbooks import rewritten, workbook
 
-from segfill.tables import ReadOptions, TableError, TooLarge, read_table, write_table
-
-
-def workbook(sheets, finish=lambda book: None):
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"default_date_format": "d/m/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for index, row in enumerate(rows):
-                sheet.write_row(index, 0, row)
-        finish(book)
-    return file.getvalue()
+from segfill.tables import Limits, ReadOptions, TableError, TooLarge, read_table, write_table
+from segfill.tables.formats.xlsx_cells import Sheet
 
 
 def test_a_report_sheet_gives_its_table_with_exact_cells():
@@ -107,12 +94,7 @@ def test_a_workbook_cut_short_is_refused():
 
 
 def with_error_for_seven(rows, error, gap=b" "):
-    original, file = zipfile.ZipFile(io.BytesIO(workbook({"A": rows}))), io.BytesIO()
-    with zipfile.ZipFile(file, "w") as changed:
-        for name in original.namelist():
-            cell = b'%bt="e">%b<' % (gap, error)
-            changed.writestr(name, original.read(name).replace(b"><v>7<", cell))
-    return file.getvalue()
+    return rewritten(workbook({"A": rows}), {b"><v>7<": b'%bt="e">%b<' % (gap, error)})
 
 
 @pytest.mark.parametrize(
@@ -131,14 +113,75 @@ def test_an_error_cell_is_noted_however_its_tag_is_spaced():
 
 def test_a_workbook_that_cannot_be_opened_gives_no_cell_away():
     with pytest.raises(TableError, match="cannot be opened") as refusal:
-        read_table(with_error_for_seven([["a"], [7]], b"<v>Acme"))
+        read_table(with_error_for_seven([["a"], [7]], b"<v>&Acme;"))
     assert "Acme" not in str(refusal.value)
 
 
 def test_a_workbook_that_makes_its_reader_panic_is_refused(monkeypatch):
-    def panic(_data):
+    def panic(*_):
         raise type("PanicException", (BaseException,), {})
 
-    monkeypatch.setattr(fastexcel, "read_excel", panic)
+    monkeypatch.setattr(Sheet, "load", panic)
     with pytest.raises(TableError, match="cannot be opened"):
         read_table(workbook({"A": [["a"], [7]]}))
+
+
+DEALS = [["Id", "Amount", "Tier"], *([f"D{n}", 10 * n, "SMB"] for n in range(1, 9))]
+
+
+def test_a_short_cover_sheet_gives_way_to_the_real_table_and_the_sheets_are_listed():
+    cover = [["Report", "Pipeline"], ["Owner", "Ann"], ["Date", "Today"]]
+    table, _ = read_table(workbook({"Cover": cover, "Deals": DEALS}))
+    assert (table.cells.columns, table.origin.sheets) == (DEALS[0], ["Cover", "Deals"])
+    lookup = [["Zip", "City"], *([n, "x"] for n in range(1000))]
+    table, _ = read_table(workbook({"Deals": DEALS + DEALS[1:] * 7, "Lookup": lookup}))
+    assert table.cells.columns == DEALS[0]
+
+
+def merged(rows, **ranges):
+    def merge(book):
+        for name, text in ranges.items():
+            book.worksheets()[0].merge_range(name.replace("_", ":"), text)
+
+    return read_table(workbook({"Deals": rows}, merge))
+
+
+def test_a_merged_cell_counts_for_its_rows_and_columns_but_titles_and_headings_do_not():
+    rows = [[], ["Id", "Firm", "Tier"], [], ["D1", "A"], ["D2", "B"], ["D3"], ["D4", "C"], []]
+    table, notes = merged(rows, A1_C1="Deals", A3_C3="West", C4_C5="SMB", B6_C6="Other")
+    assert table.cells.rows() == [
+        ("D1", "A", "SMB"),
+        ("D2", "B", "SMB"),
+        ("D3", "Other", "Other"),
+        ("D4", "C", None),
+    ]
+    assert "Skipped 1 section heading: line 3, 'West'." in notes
+
+
+@pytest.mark.parametrize(
+    ("lower", "ranges", "names"),
+    [
+        (["Low", "High"], {"B1_C1": "Size", "D1_D2": "a", "E1_E2": "b"}, ["Low", "High", "a", "b"]),
+        (["a", "b"] * 2, {"B1_C1": "Q1", "D1_E1": "Q2"}, ["Q1 a", "Q1 b", "Q2 a", "Q2 b"]),
+    ],
+)
+def test_a_header_may_take_two_rows(lower, ranges, names):
+    table, _ = merged([[], [None, *lower], *[["x", 1, 2, 3, 4]] * 3], A1_A2="Id", **ranges)
+    assert (table.cells.columns, len(table.cells)) == (["Id", *names], 3)
+
+
+def test_an_excel_table_says_where_the_data_is():
+    def add_table(book):
+        options = {"columns": [{"header": name} for name in DEALS[0]], "total_row": True}
+        book.worksheets()[0].add_table("B3:D12", options | {"data": DEALS[1:]})
+        book.worksheets()[0].write_column("F3", ["Key", "a", "b"])
+
+    table, notes = read_table(workbook({"Deals": [[None, "Stage", "is", "Won"]]}, add_table))
+    assert table.cells.rows() == list(map(tuple, DEALS[1:]))
+    assert "left out 6 cells" in notes[0]
+
+
+def test_long_text_that_a_workbook_stores_once_counts_for_every_cell():
+    content = workbook({"Deals": [["a", "b"], *[[1, "x" * 30_000]] * 100]})
+    with pytest.raises(TooLarge):
+        read_table(content, limits=Limits(upload_bytes=1_000_000))

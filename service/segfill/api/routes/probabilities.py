@@ -1,6 +1,5 @@
 """Segment probabilities: of a fit's own unlabelled rows, and of new records."""
 
-import json
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
 from typing import Annotated
@@ -12,7 +11,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
 from segfill.api.admission import admitted
-from segfill.api.downloads import PIECE_BYTES, download, file_formats, spooled
+from segfill.api.downloads import PIECE_BYTES, download, file_formats, notes_header, spooled
 from segfill.api.paging import PagerDep
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.api.resources import Resource
@@ -29,7 +28,6 @@ router = APIRouter(prefix="/v1")
 
 _TOP = "Give only this many most probable segments, in place of all probabilities."
 _RANKED_AT_ONCE = 250_000
-_HEADER_BYTES = 2000
 _SHORT_PAGE = 200
 _FILES = file_formats("csv", "xlsx", "parquet")
 
@@ -132,20 +130,12 @@ def _as_file(loaded: LoadedFit, scored: Predictions, top: int | None, format: Fo
     return download(frame, "probabilities", format, {"Segfill-Fit-Id": loaded.fit_id})
 
 
-def _as_header(notes: list[str]) -> str:
-    """A JSON array in plain ASCII, of as many notes as a proxy will let through."""
-    while len(header := json.dumps(notes)) > _HEADER_BYTES:
-        notes = notes[:-1]
-    return header
-
-
 def _predict(context: Context, loaded: LoadedFit, body: bytes, query: PredictionQuery) -> Response:
     scored, notes = predictions.predict(loaded, body, query.options(), context.settings.limits)
     if query.format == "json":
         return _as_json(loaded, scored, query.top, notes=notes)
     response = _as_file(loaded, scored, query.top, query.format)
-    if notes:
-        response.headers["Segfill-Notes"] = _as_header(notes)
+    response.headers.update(notes_header(notes))
     return response
 
 

@@ -8,11 +8,11 @@ from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict
 
 from segfill.api.admission import HEAVY
-from segfill.api.downloads import download, file_formats
+from segfill.api.downloads import download, file_formats, send_file
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.services.fitting import results
 from segfill.services.fitting.results import FitOnTable
-from segfill.tables import Format
+from segfill.tables import CsvOptions, Format
 from segfill.web import REPORT_POLICY
 from segfill_models.base import FillOptions
 from segfill_models.kinds import AnySummary
@@ -25,7 +25,7 @@ of_model = APIRouter(prefix="/v1/models/{name}", tags=["models"])
 _ANY_FILE = file_formats("csv", "xlsx", "parquet", "json")
 
 
-class FilledQuery(FillOptions):
+class FilledQuery(FillOptions, CsvOptions):
     model_config = ConfigDict(defer_build=False)
 
     format: Format = "csv"
@@ -42,8 +42,10 @@ def _json(document: str, headers: dict[str, str] | None = None) -> Response:
 
 
 def _filled(applied: FitOnTable, query: FilledQuery) -> Response:
-    table = applied.filled(FillOptions(**query.model_dump(exclude={"format"})))
-    return download(table, "filled", query.format, {"Segfill-Fit-Id": applied.loaded.fit_id})
+    options = FillOptions(**query.model_dump(include=set(FillOptions.model_fields)))
+    csv = CsvOptions(separator=query.separator, charset=query.charset)
+    output = applied.filled(options, query.format, csv)
+    return send_file(output, "filled", query.format, {"Segfill-Fit-Id": applied.loaded.fit_id})
 
 
 def _totals(applied: FitOnTable, query: TotalsRequest) -> Response:
@@ -80,7 +82,11 @@ def get_changes(context: ContextDep, fit_id: FitId) -> Response:
 def get_filled(
     context: ContextDep, fit_id: FitId, query: Annotated[FilledQuery, Query()]
 ) -> Response:
-    """Every row and cell as typed, with the gaps filled and marked."""
+    """The file that came in, with the gaps filled and marked.
+
+    `Segfill-Notes` says if it differs in any other way, and `Segfill-Guarded-Cells` how many cells
+    of a CSV file got an apostrophe so that no spreadsheet runs them.
+    """
     return _filled(FitOnTable.to_own_table(context, fit_id), query)
 
 

@@ -40,7 +40,7 @@ def create(context: Context, incoming: Incoming) -> Version:
     table, notes = read_table(incoming.body, incoming.options, context.settings.limits)
     if id_column := _id_column(incoming.id_column, None, table.reading):
         unique_ids(table, id_column)
-    packed = PackedTable.of(table, notes)
+    packed = PackedTable.of(table, notes, incoming.body)
     with context.database.write() as session:
         dataset = Dataset(latest=0, id_column=id_column, source=incoming.source)
         version = datasets.add_version(session, dataset, packed)
@@ -65,7 +65,9 @@ def _revise(
         if id_column := _id_column(incoming.id_column, fixed, table.reading):
             unique_ids(table, id_column)
         unchanged = table.reading == before.reading and table.cells.equals(before.cells)
-        packed = None if unchanged else PackedTable.of(table, notes)
+        # A workbook may have changed outside its table, and is handed back whole.
+        unchanged &= table.origin.placement in (None, before.origin.placement)
+        packed = None if unchanged else PackedTable.of(table, notes, incoming.body)
         with context.database.write() as session:
             dataset = datasets.locked(session, dataset_id)
             if (dataset.latest, dataset.id_column) != (base.number, fixed):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import polars as pl
 from sqlalchemy.orm import Session
 
 from segfill.errors import ConflictError, InvalidError, NotFoundError
@@ -12,7 +11,7 @@ from segfill.services.data.frames import FitInput, load_table
 from segfill.store import datasets, fits, models, results
 from segfill.store.results import DocumentName
 from segfill.store.schema import Status
-from segfill.tables import Reading, filled_table
+from segfill.tables import CsvOptions, Format, Output, Reading, write_filled
 from segfill_models import Model, parse_spec
 from segfill_models.base import FillOptions, ModelOnTable
 from segfill_models.segment.model import SegmentModel
@@ -139,6 +138,8 @@ class FitOnTable:
             load_table(self.context, self.given.version).check_currency(query.column)
         return self.segments(whole=True).totals(query)
 
-    def filled(self, options: FillOptions) -> pl.DataFrame:
+    def filled(self, options: FillOptions, format: Format, csv: CsvOptions) -> Output:
         table = load_table(self.context, self.given.version)
-        return filled_table(table, self.applied().fill(options))
+        with self.context.database.read() as session:
+            book = datasets.load_workbook(session, self.given.version) if format == "xlsx" else None
+        return write_filled(book, table, self.applied().fill(options), format, csv)

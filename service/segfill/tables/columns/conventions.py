@@ -8,6 +8,7 @@ from typing import Generic, Self, TypeVar
 
 import polars as pl
 
+from segfill.tables.columns.bulk import one_of_each_shape
 from segfill.tables.columns.dates import parse_date
 from segfill.tables.columns.numbers import parse_amount, parse_number
 from segfill.tables.errors import quoted
@@ -48,6 +49,18 @@ def decimal_vote(cells: Iterable[str]) -> Vote[DecimalMark]:
 
 def order_vote(cells: Iterable[str]) -> Vote[bool]:
     return Vote[bool].among(cells, parse_date, True, False)
+
+
+def whole_decimal_vote(cells: pl.Series) -> Vote[DecimalMark]:
+    """Asks a whole column, by one cell of each shape. Plain whole numbers tell nothing."""
+    marked = cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
+    return decimal_vote(one_of_each_shape(marked))
+
+
+def whole_order_vote(cells: pl.Series) -> Vote[bool]:
+    """Asks a whole column, by one cell for each date that does not begin with its year."""
+    days = cells.filter(cells.str.contains(r"^\D*\d\d?[-/.／]"))
+    return order_vote(days.filter(days.str.head(10).is_first_distinct()))
 
 
 def _look_grouped(cells: pl.Series) -> bool:

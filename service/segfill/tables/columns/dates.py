@@ -96,3 +96,9 @@ def _time(parts: dict[str, str]) -> timedelta:
         hour -= int(zone)
         minute -= int(zone[0] + parts.get("zone_minute", "0"))
     return timedelta(hours=hour, minutes=minute, seconds=second)
+
+
+def clock(duration: timedelta) -> str:
+    """A duration as a spreadsheet shows it: `41:00:00`."""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    return f"{'-' * (duration < timedelta(0))}{hours:02}:{str(rest).partition(':')[2]}"

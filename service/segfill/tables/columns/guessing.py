@@ -7,8 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from segfill.tables.columns.bulk import one_of_each_shape
-from segfill.tables.columns.conventions import Conventions, decimal_vote, order_vote
+from segfill.tables.columns.conventions import (
+    Conventions,
+    decimal_vote,
+    order_vote,
+    whole_decimal_vote,
+    whole_order_vote,
+)
 from segfill.tables.columns.dates import is_date
 from segfill.tables.columns.numbers import is_number
 from segfill.tables.columns.reading import QUANTITY_BLANKS, ColumnReading
@@ -139,29 +144,18 @@ def _quantity_reading(
     if cells.dtype == pl.String and kind == "number":
         vote = decimal_vote(sample)
         mark, remark = conventions.decimal(
-            vote if vote.winner else decimal_vote(one_of_each_shape(_marked(cells))), cells
+            vote if vote.winner else whole_decimal_vote(cells), cells
         )
     elif cells.dtype == pl.String:
         order = order_vote(sample)
         day_first, remark = conventions.day_first(
-            order if order.winner is not None else order_vote(_one_of_each_day(cells))
+            order if order.winner is not None else whole_order_vote(cells)
         )
     missing = conventions.options.missing
     reading = ColumnReading(
         name=cells.name, type=kind, missing=missing, decimal=mark, day_first=day_first
     )
     return reading, [remark] if remark else []
-
-
-def _one_of_each_day(cells: pl.Series) -> pl.Series:
-    """One cell for each date that does not begin with its year."""
-    days = cells.filter(cells.str.contains(r"^\D*\d\d?[-/.／]"))
-    return days.filter(days.str.head(10).is_first_distinct())
-
-
-def _marked(cells: pl.Series) -> pl.Series:
-    """The cells that are not plain whole numbers, which tell nothing of the decimal mark."""
-    return cells.filter(cells.cast(pl.Int64, strict=False).is_null()).drop_nulls()
 
 
 def _read_words(

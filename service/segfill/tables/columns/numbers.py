@@ -64,3 +64,17 @@ def parse_number(text: str, decimal: DecimalMark) -> float | None:
 def is_number(text: str) -> bool:
     """Whether a cell spells a number under either decimal mark."""
     return parse_amount(text, ".") is not None or parse_amount(text, ",") is not None
+
+
+def sheet_format(text: str, decimal: DecimalMark) -> str:
+    """The number format under which a spreadsheet shows an amount much as it was typed."""
+    parts = _SPELLING.fullmatch(fold(text))
+    if parts is None or parts["exponent"]:
+        return "General"
+    whole, _, decimals = parts["digits"].partition(decimal)
+    digits = ("0" if whole.isdigit() or not whole else "#,##0") + "." * bool(decimals)
+    before, after = (
+        f'"{unit.upper()}"'.replace("\\", "¥") if unit else ""
+        for unit in (parts["before"], parts["after"] or parts["percent"])
+    )
+    return before + digits + "0" * min(len(decimals), 30) + after

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -16,30 +17,39 @@ from segfill.tables.formats.raw import RawTable
 from segfill.tables.layout.body import find_table
 from segfill.tables.layout.grid import MARGIN_ROWS, Grid, usual_width
 from segfill.tables.limits import Limits
-from segfill.tables.options import ReadOptions
+from segfill.tables.options import SEPARATORS, ReadOptions
+from segfill.tables.origin import Dialect, Origin
 from segfill_models.base import Integers
 
 # In order of preference: commas also turn up inside the cells of the other dialects.
 _SEPARATORS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
+_LINE_END = re.compile(r'(?:"[^"]*+"|[^\r\n])*+(\r\n?|\n)')
 _HEAD_BYTES = 2**18
 
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(text: bytes, options: ReadOptions, limits: Limits) -> RawTable:
-    """Reads text in UTF-8."""
+def read_delimited(text: bytes, saved: Dialect, options: ReadOptions, limits: Limits) -> RawTable:
+    """Reads text in UTF-8. `saved` has the charset that it came in."""
     head = _head(text)
     hint = _EXCEL_HINT.match(head)
-    chosen = "\t" if options.separator == "tab" else options.separator
+    chosen = options.separator and SEPARATORS[options.separator]
     separator = chosen or (hint[1] if hint else _likely_separator(head))
     if hint:
         text = text[hint.end() :]
     grid = _regular_grid(text, separator, limits) or _irregular_grid(text, separator, limits)
-    cells, notes = find_table(grid, options)
     if b"'" in text:
-        cells = without_guards(cells)
-    return RawTable(cells, notes, separator)
+        grid = replace(grid, cells=without_guards(grid.cells))
+    body = find_table(grid, options)
+    line_end = _LINE_END.match(head)
+    dialect = saved.changed(
+        separator=separator,
+        line_end=line_end[1] if line_end else "\n",
+        quotes_every_cell=_quotes_every_cell(head, separator, body.header),
+        names_separator=bool(hint),
+    )
+    return RawTable(body.cells, body.notes, Origin(headers=body.headers, dialect=dialect))
 
 
 def _head(text: bytes) -> str:
@@ -65,6 +75,13 @@ def _likely_separator(head: str) -> str:
     return best if 4 * regularity(best)[0] > lines else ","
 
 
+def _quotes_every_cell(head: str, separator: str, header: int) -> bool:
+    cell = '"(?:[^"]|"")*+"'
+    lines = head.splitlines()[header : header + 3]
+    quoted = (re.fullmatch(f"{cell}(?:[{separator}]{cell})+", line) for line in lines)
+    return bool(lines) and all(quoted)
+
+
 def _is_padded(head: str, separator: str) -> bool:
     """Whether a space follows the separator as a matter of style, as in `a, b, "c"`."""
     return head.count(f"{separator} ") > 0.7 * head.count(separator)
@@ -76,9 +93,9 @@ def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
     if re.search(r"\r[^\n]", head) or _is_padded(head, separator):
         return None
     width = max([1, *_widths(head, separator)])
-    _check_grid(0, width, limits)
+    limits.check_grid(0, width)
     # The grid is a full rectangle, so a wide header over many empty lines is large too.
-    most = min(_most_lines(limits), limits.upload_bytes // width)
+    most = min(limits.lines, limits.upload_bytes // width)
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         cells = pl.read_csv(
             text,
@@ -89,7 +106,7 @@ def _regular_grid(text: bytes, separator: str, limits: Limits) -> Grid | None:
             null_values="" if b'"' in text else None,
             n_rows=most + 1,
         )
-        _check_grid(len(cells), width, limits)
+        limits.check_grid(len(cells), width)
         if not cells.to_series(-1).has_nulls():  # Then no line is short.
             return Grid(cells, np.broadcast_to(width, len(cells)))
         widths = cells_per_line(text, separator)
@@ -107,16 +124,6 @@ def cells_per_line(text: bytes, separator: str) -> Integers:
     return np.diff(np.flatnonzero(outside == ord("\n")), prepend=-1)
 
 
-def _most_lines(limits: Limits) -> int:
-    return limits.rows + limits.rows // 10 + 2 * MARGIN_ROWS
-
-
-def _check_grid(lines: int, width: int, limits: Limits) -> None:
-    """Refuses early, allowing for lines that are not data and for a separator at each end."""
-    limits.check_shape(rows=lines if lines > _most_lines(limits) else 0, columns=width - 1)
-    limits.check_bytes(lines * width)
-
-
 def _irregular_grid(text: bytes, separator: str, limits: Limits) -> Grid:
     """Reads what spreadsheets accept beyond the standard, such as `5" nail` or `a, "b"`."""
     rows, blocks, width = _rows(text, separator), [], 1
@@ -124,7 +131,7 @@ def _irregular_grid(text: bytes, separator: str, limits: Limits) -> Grid:
     while block := list(islice(rows, 50_000)):
         widths += map(len, block)
         width = max(width, *map(len, block))
-        _check_grid(len(widths), width, limits)
+        limits.check_grid(len(widths), width)
         columns = {
             str(index): [(row[index] or None) if index < len(row) else None for row in block]
             for index in range(width)

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from segfill.tables.errors import TableError, quoted
+from segfill.tables.errors import TableError, TooLarge, quoted
 from segfill.tables.formats.raw import RawTable
 from segfill.tables.layout.names import column_names
 from segfill.tables.limits import Limits
@@ -19,14 +19,29 @@ from segfill_models.columns.spelling import fold
 JSON_START = re.compile(rb"""\s*(?:\[\s*[\[{\]]|\{\s*["'}])""")
 JSON_AFTER_REMARK = re.compile(rb"\s*(?:```|//|/\*)[^\n]*\n" + JSON_START.pattern)
 _OBJECT_START = re.compile(r"\s*\{")
+_BETWEEN_RECORDS = re.compile(rb"\}[\s,]*+\{")
 _BLOCK_RECORDS = 500
 _GAP = re.compile(r"[\s,]*")
 _EXACT_IN_FLOAT = 2**53
+_PARSED_GROWTH = 4
 _REQUEST_KEYS = {"records", "delete"}
 _ABSENT = object()
 
 
-def read_json(text: str, limits: Limits) -> RawTable:
+def check_values(pieces: Iterable[bytes], limits: Limits) -> None:
+    """Refuses too many records or values unparsed: a few bytes of JSON take hundreds in Python."""
+    records = memory = 0
+    for piece in pieces:
+        records += len(_BETWEEN_RECORDS.findall(piece))
+        memory += 200 * piece.count(b"{") + 64 * piece.count(b"[") + 16 * piece.count(b",")
+        limits.check_shape(rows=records)
+        if memory > _PARSED_GROWTH * limits.upload_bytes:
+            raise TooLarge("The JSON has too many values to read. Send it as CSV or Parquet.")
+
+
+def read_json(content: bytes, limits: Limits) -> RawTable:
+    check_values((content[at : at + 2**20] for at in range(0, len(content), 2**20)), limits)
+    text = content.decode()
     values = _top_level_values(text)
     first = list(islice(values, 2))
     is_one_object = len(first) == 1 and _OBJECT_START.match(text)

@@ -1,4 +1,7 @@
-"""Keeps text that begins like a formula from being run when a spreadsheet opens a CSV file."""
+"""Keeps a cell from running anything when a spreadsheet opens a CSV file."""
+
+import re
+import unicodedata
 
 import polars as pl
 
@@ -6,30 +9,45 @@ from segfill.tables.columns.numbers import is_number
 from segfill_models.threads import in_parallel
 
 _GUARD = "'"
-_FORMULA_START = r"(?:[\t\r]|\s*[=@＝＠]|\s*[-+－＋]\s*\S)"
+_SIGNED = r"'*\s*[-+=@－＋＝＠]"
 _PLAIN_NUMBER = r"^[-+][0-9]+(?:\.[0-9]+)?$"
+# After `+`, `-` or `@`, which also begin phone numbers, lists and handles, it takes one of these.
+_CODE = re.compile(
+    r"""
+    ^\s*=
+    | [^\W\d][\w.]{0,40} (\( | \s+\( (?![^\W\d]+([ ][^\W\d]+)*\)) )  # a function, not a remark
+    | \| | \[ | !\S | '\#                                       # another program or file
+    | \d \s* [+*^&] \s* \w                                      # arithmetic
+    """,
+    re.VERBOSE,
+)
 
 
-def guarded(text: pl.Series) -> pl.Series:
-    """Puts an apostrophe before each cell that a spreadsheet would evaluate."""
-    formulas = _formulas_among(text)
-    return text.replace(formulas, [_GUARD + cell for cell in formulas]) if formulas else text
+def needs_guard(text: pl.Series) -> pl.Series:
+    """Which cells could run something, or begin with an apostrophe that an upload would remove."""
+    suspects = text.filter(text.str.contains(f"^{_SIGNED}") & ~text.str.contains(_PLAIN_NUMBER))
+    found = [cell for cell in suspects.unique() if _is_guarded(cell) or _is_code(cell)]
+    return text.is_in(found).fill_null(False)
+
+
+def guarded(text: pl.Series, needed: pl.Series) -> pl.Series:
+    return (_GUARD + text).zip_with(needed, text).alias(text.name) if needed.any() else text
 
 
 def without_guards(cells: pl.DataFrame) -> pl.DataFrame:
-    """Undoes `guarded`, in the header too, so that a file we wrote reads as it did before."""
-    names = _unguarded(pl.Series(cells.columns)).to_list()
-    if len(set(names)) < len(names):
-        names = cells.columns
-    return pl.DataFrame(dict(zip(names, in_parallel(_unguarded, cells), strict=True)))
+    """Undoes `guarded`, and the guards that other programs put before any sign."""
+
+    def unguarded(text: pl.Series) -> pl.Series:
+        found = list(filter(_is_guarded, text.filter(text.str.starts_with(_GUARD)).unique()))
+        return text.replace(found, [cell[1:] for cell in found]) if found else text
+
+    return pl.DataFrame(in_parallel(unguarded, cells))
 
 
-def _unguarded(text: pl.Series) -> pl.Series:
-    formulas = _formulas_among(text.filter(text.str.starts_with(_GUARD)).str.slice(1))
-    return text.replace([_GUARD + cell for cell in formulas], formulas) if formulas else text
+def _is_code(cell: str) -> bool:
+    text = unicodedata.normalize("NFKC", cell)
+    return not text.startswith(_GUARD) and bool(_CODE.search(text)) and not is_number(text)
 
 
-def _formulas_among(text: pl.Series) -> list[str]:
-    suspects = text.filter(text.str.contains(f"^{_FORMULA_START}"))
-    suspects = suspects.filter(~suspects.str.contains(_PLAIN_NUMBER)).unique()
-    return [cell for cell in suspects if cell[0] in "\t\r" or not is_number(cell)]
+def _is_guarded(cell: str) -> bool:
+    return bool(re.match(_GUARD + _SIGNED, cell)) and not is_number(cell[1:])

@@ -1,9 +1,13 @@
 """Parquet files."""
 
 import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import polars as pl
 
+from segfill.tables.columns.dates import clock
 from segfill.tables.errors import TableError
 from segfill.tables.formats.raw import RawTable
 from segfill.tables.layout.names import column_names
@@ -13,7 +17,9 @@ from segfill.tables.limits import Limits
 def read_parquet(data: bytes, limits: Limits) -> RawTable:
     try:
         scan = pl.scan_parquet(data)
-        limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        rows, schema = scan.select(pl.len()).collect().item(), scan.collect_schema()
+        limits.check_shape(rows, len(schema))
+        limits.check_bytes(rows * sum(map(_leaves, schema.dtypes())))
         batches, size = [scan.clear().collect()], 0
         for batch in scan.collect_batches():
             size += sum(map(_unpacked_size, batch))
@@ -27,11 +33,28 @@ def read_parquet(data: bytes, limits: Limits) -> RawTable:
     return RawTable(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
 
 
+def _leaves(dtype: object) -> int:
+    """How many values one cell holds, at the least."""
+    if isinstance(dtype, pl.Struct):
+        return sum(_leaves(field.dtype) for field in dtype.fields)
+    return dtype.size * _leaves(dtype.inner) if isinstance(dtype, pl.Array) else 1
+
+
 def _unpacked_size(column: pl.Series) -> int:
-    """Repeated text counts each time, although Polars stores it once."""
-    if column.dtype != pl.String:
+    """Repeated text, and the keys of a struct, count each time, although they are stored once."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Struct):
+        return sum(len(f.name) * len(f) + _unpacked_size(f) for f in column.struct.unnest())
+    column = column.alias("cells")
+    if isinstance(dtype, pl.List | pl.Array):
+        return len(column) + _unpacked_size(column.explode())
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        lengths = column.cat.len_bytes()
+    elif isinstance(dtype, pl.String | pl.Binary):
+        lengths = column.cast(pl.Binary).bin.size()
+    else:
         return int(column.estimated_size())
-    return len(column) + int(column.alias("text").str.len_bytes().cast(pl.Int64).sum())
+    return len(column) + int(lengths.cast(pl.Int64).sum())
 
 
 def _flat(column: pl.Series) -> pl.Series:
@@ -41,5 +64,7 @@ def _flat(column: pl.Series) -> pl.Series:
         return column
     if dtype in (pl.Categorical, pl.Enum, pl.Null):
         return column.cast(pl.String)
-    spell = (lambda cell: json.dumps(cell, default=str)) if dtype.is_nested() else str
+    spell: Callable[[Any], str] = clock if dtype == pl.Duration else str
+    if dtype.is_nested():
+        spell = partial(json.dumps, default=str)
     return pl.Series([None if c is None else spell(c) for c in column.to_list()], dtype=pl.String)

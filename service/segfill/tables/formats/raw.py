@@ -5,12 +5,14 @@ from typing import Any
 
 import polars as pl
 
+from segfill.tables.origin import Origin
+
 
 @dataclass(frozen=True)
 class RawTable:
     cells: pl.DataFrame
     notes: list[str] = field(default_factory=list)
-    separator: str | None = None
+    origin: Origin = field(default_factory=Origin)
     given: dict[str, pl.Series] = field(default_factory=dict)
     """For a column that some JSON records leave out, which of them have it, if only as null."""
     envelope: dict[str, Any] | None = None

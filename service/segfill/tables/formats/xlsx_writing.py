@@ -1,25 +1,44 @@
-"""Writes a frame as an xlsx workbook, a row at a time."""
+"""Writes a frame as a new workbook of one sheet, with true numbers, dates and times."""
 
 import math
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, time
+from functools import cache, lru_cache, partial
 from typing import IO, Any
 
 import polars as pl
 import xlsxwriter
 
 from segfill.abandonment import stop_if_abandoned
+from segfill.tables.columns.dates import parse_date
+from segfill.tables.columns.numbers import parse_number, sheet_format
+from segfill.tables.columns.reading import ColumnReading
+from segfill.tables.columns.respelling import moments_as_text, respelled, units_in
 from segfill.tables.errors import TableError
-from segfill_models.columns.values import as_text
+from segfill.tables.formats.output import MEDIA_TYPES, Output, through_file
+from segfill.tables.options import DecimalMark
+from segfill_models.columns.values import as_text, is_date
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _DIGITS = 1_048_576, 16_384, 32_767, 15
-_NUMERAL = r"^-?[0-9]+(?:\.[0-9]+)?$"
+SHEET_COLUMNS = 16_384
+_SHEET_ROWS, _CELL_CHARACTERS, _DIGITS = 1_048_576, 32_767, 15
+_FIRST_DAY = datetime(1900, 3, 1)  # Before it, Excel's calendar is a day out.
+_WHOLE = re.compile(r"-?[0-9]+")
+_CLOCK = re.compile(r"([0-9]{2}|[1-9][0-9]{2,4}):([0-5][0-9]):([0-5][0-9])")
 _CellWriter = Callable[[int, int, Any], object]
+_parse_date = lru_cache(maxsize=4096)(parse_date)
 
 
-def check_fits_a_sheet(frame: pl.DataFrame) -> None:
-    if len(frame) >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+def write_sheet(
+    frame: pl.DataFrame, headers: Sequence[str], readings: Mapping[str, ColumnReading]
+) -> Output:
+    """Text is converted as `readings` say, and is never written as a formula or a link."""
+    _check_fits(frame)
+    return Output(through_file(partial(_write, frame, headers, readings)), MEDIA_TYPES["xlsx"])
+
+
+def _check_fits(frame: pl.DataFrame) -> None:
+    if len(frame) >= _SHEET_ROWS or frame.width > SHEET_COLUMNS:
         raise TableError(
             f"{len(frame):,} rows of {frame.width:,} columns do not fit in an xlsx sheet. "
             "Ask for csv or parquet."
@@ -32,37 +51,35 @@ def check_fits_a_sheet(frame: pl.DataFrame) -> None:
             )
 
 
-def write_spreadsheet(frame: pl.DataFrame, file: IO[bytes]) -> None:
-    """No text is ever written as a formula or a link."""
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
+def _write(
+    frame: pl.DataFrame,
+    headers: Sequence[str],
+    readings: Mapping[str, ColumnReading],
+    file: IO[bytes],
+) -> None:
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet = _Sheet(book)
-        columns = [_exact_in_excel(column) for column in frame]
-        writers = [sheet.writer_for(column) for column in columns]
-        sheet.write_header(columns)
-        for row, cells in enumerate(pl.DataFrame(columns).iter_rows(), 1):
+        columns, writers = zip(
+            *(sheet.prepare(c, readings.get(c.name)) for c in frame), strict=True
+        )
+        sheet.write_header(headers, columns)
+        for row, cells in enumerate(pl.DataFrame(list(columns)).iter_rows(), 1):
             stop_if_abandoned()
             for column, cell in enumerate(cells):
                 if cell is not None:
                     writers[column](row, column, cell)
 
 
-def _exact_in_excel(column: pl.Series) -> pl.Series:
-    """Text in place of what Excel would round or cannot show."""
-    dtype = column.dtype
-    if dtype == pl.Float32:  # Widened directly, 0.9 would show as 0.899999976.
-        return column.cast(pl.String).cast(pl.Float64)
-    if dtype.is_integer() and (column.cast(pl.Float64).abs() >= 10**_DIGITS).any():
-        return as_text(column)
-    if dtype in (pl.Date, pl.Datetime):
-        return as_text(column) if (~column.dt.year().is_between(1901, 9999)).any() else column
-    return column if dtype.is_integer() or dtype in (pl.Float64, pl.Boolean) else as_text(column)
+class _AllDigits(float):
+    """XlsxWriter formats a number to 16 digits, and some take 17."""
+
+    def __format__(self, _spec: str) -> str:
+        return float.__repr__(self).removesuffix(".0")
 
 
-def _numerals_survive(text: pl.Series) -> bool:
-    """Whether Excel can hold every plain number in a column of text digit for digit."""
-    numerals = text.filter(text.str.contains(_NUMERAL))
-    altered = numerals.str.contains(r"^-?0[0-9]|^-0\.?0*$")
-    return not (altered | (numerals.str.count_matches("[0-9]") > _DIGITS)).any()
+def _wholes_survive(text: pl.Series) -> bool:
+    """Whether Excel can hold every whole number in a column of text digit for digit."""
+    return not text.str.contains(rf"^(-?0[0-9]+|-0|-?[0-9]{{{_DIGITS + 1},}})$").any()
 
 
 class _Sheet:
@@ -70,29 +87,62 @@ class _Sheet:
         self._sheet = book.add_worksheet()
         self._bold = book.add_format({"bold": True})
         self._format = cache(lambda code: book.add_format({"num_format": code}))
-        self._numeral = re.compile(_NUMERAL.replace("$", r"\Z"))
 
-    def write_header(self, columns: list[pl.Series]) -> None:
+    def write_header(self, headers: Sequence[str], columns: Sequence[pl.Series]) -> None:
         self._sheet.freeze_panes(1, 0)
-        for index, column in enumerate(columns):
-            texts = [column.name, *as_text(column.head(100)).drop_nulls()]
+        for index, (header, column) in enumerate(zip(headers, columns, strict=True)):
+            texts = [header, *as_text(column.head(100)).drop_nulls()]
             self._sheet.set_column(index, index, min(max(map(len, texts)) + 3, 50))
-            self._text(0, index, column.name, self._bold)
+            self._text(0, index, header, self._bold)
 
-    def writer_for(self, column: pl.Series) -> _CellWriter:
-        if column.dtype == pl.String:
-            return self._text_or_number if _numerals_survive(column) else self._text
-        if column.dtype.is_temporal():
-            shown = self._format("yyyy-mm-dd" + " hh:mm:ss" * (column.dtype != pl.Date))
-            return lambda row, index, cell: self._sheet.write_datetime(row, index, cell, shown)
-        write_boolean: _CellWriter = self._sheet.write_boolean
-        return write_boolean if column.dtype == pl.Boolean else self._number
+    def prepare(
+        self, column: pl.Series, reading: ColumnReading | None
+    ) -> tuple[pl.Series, _CellWriter]:
+        """The column's cells, and how to write one."""
+        if column.dtype == pl.Boolean:
+            return column, self._sheet.write_boolean
+        if is_date(column):
+            return moments_as_text(column), partial(self._date, day_first=None)
+        text = as_text(column)
+        if reading and reading.type == "date":
+            return text, partial(self._date, day_first=reading.day_first)
+        if column.dtype.is_float():  # By way of text, since a Float32's 0.9 widens to 0.899999976.
+            return text.cast(pl.Float64), self._number
+        if reading and len(units_in(column, reading)) > 1:  # As numbers, they could be summed.
+            return respelled(column, reading, continental=False), self._text
+        if reading and reading.type == "number":
+            decimal = reading.decimal if column.dtype == pl.String else "."
+            return text, partial(self._amount, decimal=decimal)
+        return text, partial(self._words, wholes=_wholes_survive(text))
 
-    def _number(self, row: int, column: int, cell: float) -> None:
+    def _number(self, row: int, column: int, cell: float, shown: str = "General") -> None:
         if math.isfinite(cell):
-            self._sheet.write_number(row, column, cell)
-        elif math.isinf(cell):
+            self._sheet.write_number(row, column, _AllDigits(cell), self._format(shown))
+        else:
             self._text(row, column, str(cell))
+
+    def _amount(self, row: int, column: int, cell: str, decimal: DecimalMark) -> None:
+        if (number := parse_number(cell, decimal)) is None:
+            self._text(row, column, cell)
+        else:
+            self._number(row, column, number, sheet_format(cell, decimal))
+
+    def _date(self, row: int, column: int, cell: str, day_first: bool | None) -> None:
+        moment = _parse_date(cell, day_first)
+        if moment is None or moment < _FIRST_DAY or moment.microsecond % 1000:
+            self._text(row, column, str(moment or cell))
+        else:
+            shown = "yyyy-mm-dd" + " hh:mm:ss" * (":" in cell or moment.time() != time())
+            self._sheet.write_datetime(row, column, moment, self._format(shown))
+
+    def _words(self, row: int, column: int, cell: str, wholes: bool) -> None:
+        if wholes and _WHOLE.fullmatch(cell):
+            self._number(row, column, int(cell), "0")
+        elif clock := _CLOCK.fullmatch(cell):
+            days = (int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])) / 86_400
+            self._number(row, column, days, "hh:mm:ss" if days < 1 else "[h]:mm:ss")
+        else:
+            self._text(row, column, cell)
 
     def _text(self, row: int, column: int, cell: str, style: object = None) -> None:
         if cell.startswith("<r>") and cell.endswith("</r>"):
@@ -100,11 +150,3 @@ class _Sheet:
             self._sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
         else:
             self._sheet.write_string(row, column, cell, style)
-
-    def _text_or_number(self, row: int, column: int, cell: str) -> None:
-        if not self._numeral.match(cell):
-            self._text(row, column, cell)
-            return
-        decimals = len(cell.partition(".")[2])
-        shown = self._format("0." + "0" * decimals if decimals else "0")
-        self._sheet.write_number(row, column, float(cell), shown)

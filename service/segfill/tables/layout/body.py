@@ -1,5 +1,6 @@
 """Finds the table in a sheet or a CSV file, and accounts for every line that is left out."""
 
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -7,31 +8,46 @@ import polars as pl
 
 from segfill.tables.errors import TableError, counted
 from segfill.tables.layout.grid import Grid, Line
-from segfill.tables.layout.margins import find_footer, find_header, is_units_line
+from segfill.tables.layout.margins import find_footer, is_units_line
+from segfill.tables.layout.merges import find_lowest_header, headers_of, headings, spread
 from segfill.tables.layout.names import column_names
 from segfill.tables.layout.total_rows import total_rows
 from segfill.tables.options import ReadOptions
 from segfill_models.base import Booleans
 
 
-def find_table(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, list[str]]:
-    """The rows of data under their column names, and notes."""
-    header = find_header(grid, options.header_line)
+@dataclass(frozen=True)
+class Body:
+    """The rows of data under their column names, and where in the grid they were."""
+
+    cells: pl.DataFrame
+    notes: list[str]
+    headers: dict[str, str]
+    """As typed, for each column whose name differs from its header."""
+    header: int
+    rows: Booleans
+    columns: list[int]
+
+
+def find_table(grid: Grid, options: ReadOptions) -> Body:
+    header = find_lowest_header(grid, options.header_line)
     data, notes = _data_lines(grid, header)
     _check_widths(grid, header, data, options.pad_short_rows)
     if data.any():
         data, gaps = _with_blank_records(grid, header, data)
         notes += gaps
-
-    start = header.index + 1
-    body = grid.cells[start:] if data[start:].all() else grid.cells.filter(data)
     used = [
         index
-        for index, column in enumerate(body)
-        if index in header.filled or column.str.contains(r"\S").any()
+        for index, column in enumerate(grid.cells)
+        if index in header.filled or column.filter(data).str.contains(r"\S").any()
     ]
-    names, naming = column_names([header.filled.get(index) for index in used])
-    return pl.DataFrame(dict(zip(names, body[:, used], strict=True))), notes + naming
+    cells = spread(grid.cells, grid.merges)
+    headers = headers_of(cells, header.index, grid.merges)
+    names, naming = column_names([headers[index] for index in used])
+    typed = {name: headers[index] or "" for name, index in zip(names, used, strict=True)}
+    body = pl.DataFrame(dict(zip(names, cells[:, used].filter(data), strict=True)))
+    changed = {name: text for name, text in typed.items() if text != name}
+    return Body(body, notes + naming, changed, header.index, data, used)
 
 
 def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
@@ -43,6 +59,7 @@ def _data_lines(grid: Grid, header: Line) -> tuple[Booleans, list[str]]:
         "line of units": index == (header.index + 1 if is_units_line(grid, header) else -1),
         "repeated header": inside & _repeated_headers(grid, header),
         "comment line": inside & _comments(grid, header),
+        "section heading": inside & headings(grid, header),
         "footer line": filled & (index >= footer),
     }
     data = inside & ~reduce(np.logical_or, left_out.values())

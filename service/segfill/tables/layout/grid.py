@@ -1,9 +1,10 @@
 """A sheet or a CSV file as lines of text, before it is known which of them are the table."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -35,12 +36,31 @@ class Line:
         return f"line {self.index + 1}, {quoted(self.first)}"
 
 
+class Span(NamedTuple):
+    """A rectangle of cells, edges included."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def rows(self) -> range:
+        return range(self.top, self.bottom + 1)
+
+    @property
+    def columns(self) -> range:
+        return range(self.left, self.right + 1)
+
+
 @dataclass(frozen=True)
 class Grid:
     cells: pl.DataFrame
     """Text, padded with nulls to one width."""
     widths: Integers | None = None
     """How many cells each line had. A sheet's lines have no end."""
+    merges: Sequence[Span] = ()
+    """Merged cells. Each has its text at the top left."""
 
     def lines(self, start: int, stop: int) -> list[Line]:
         return [

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from segfill.tables.errors import TableError, quoted
+from segfill.tables.errors import quoted
 from segfill_models.columns.spelling import fold
 
 # Polars takes such a name for a pattern that selects other columns.
@@ -11,22 +11,30 @@ _POLARS_SELECTOR = re.compile(r"\*|\^.*\$", re.DOTALL)
 
 
 def column_names(headers: Sequence[str | None]) -> tuple[list[str], list[str]]:
-    """Trimmed names, with one made up for each blank, and notes. Refuses duplicates."""
+    """Trimmed and unique names, and notes.
+
+    Every column of a repeated name is numbered, so that no spec can pick one of them by chance.
+    """
     names = [(header or "").strip() for header in headers]
     names = ["" if _POLARS_SELECTOR.fullmatch(name) else name for name in names]
-    position_of: dict[str, int] = {}
-    for position, name in enumerate(names, 1):
-        if name and position_of.setdefault(fold(name), position) != position:
-            raise TableError(
-                f"The header has {quoted(name)} twice, in columns {position_of[fold(name)]} and "
-                f"{position}. Rename or remove one of them."
-            )
-    notes = []
-    for position, name in enumerate(names, 1):
-        if not name:
-            name = f"column_{position}"
-            while name in position_of:
-                name += "_"
-            names[position - 1] = name
-            notes.append(f"Column {position} has no usable name, so it is called {name!r}.")
+    positions_of: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        positions_of.setdefault(fold(name), []).append(position)
+    taken, notes = set(positions_of), []
+
+    def rename(position: int, name: str) -> str:
+        while fold(name) in taken:
+            name += "_"
+        taken.add(fold(name))
+        names[position] = name
+        return quoted(name)
+
+    for position in positions_of.pop("", []):
+        name = rename(position, f"column_{position + 1}")
+        notes.append(f"Column {position + 1} has no usable name, so it is called {name}.")
+    for positions in positions_of.values():
+        if len(positions) > 1:
+            name = names[positions[0]]
+            new = [rename(position, f"{name}_{n}") for n, position in enumerate(positions, 1)]
+            notes.append(f"The header repeats {quoted(name)}, so those are {', '.join(new)}.")
     return names, notes
