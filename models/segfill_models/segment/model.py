@@ -12,7 +12,7 @@ from segfill_models.columns.provenance import without_other_guesses
 from segfill_models.records import Array, Record
 from segfill_models.segment.evaluation.held_out import HeldOut
 from segfill_models.segment.evaluation.scores import sampled_f1
-from segfill_models.segment.evaluation.trade_off import lowest_threshold
+from segfill_models.segment.evaluation.trade_off import Bounds
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.regression.forward import RegressionScorer
@@ -46,7 +46,11 @@ class SegmentModel(Fitted):
     scorer: Scorer
     held_out: HeldOut
     odds: Array | None
-    """Under `by_segment`, each segment's odds of a missing label: their mean, then draws."""
+    """Each segment's odds of a missing label, if they tilt the probabilities: mean, then draws."""
+    hedged: bool = False
+    """Whether promises must also hold without that tilt, and so rank rows by both probabilities."""
+    bounds: Bounds | None = None
+    """A fit made by 0.1.0 has only the trade-off in its evaluation."""
 
     @property
     def inputs(self) -> list[str]:
@@ -88,15 +92,6 @@ class SegmentModel(Fitted):
 
     def fill(self, frame: pl.DataFrame, options: FillOptions | None = None) -> Filling:
         return self.on(frame).fill(options)
-
-    def threshold(self, options: FillOptions) -> float:
-        """The lowest confidence that the options allow; above 1 if none keeps the promise."""
-        lowest = options.min_confidence or 0.0
-        if options.min_precision is None:
-            return lowest
-        points = [point for point in self.evaluation.trade_off if point.threshold >= lowest]
-        point = lowest_threshold(points, options.min_precision)
-        return np.inf if point is None else point.threshold
 
     def densities(self) -> Densities:
         held, rng = self.held_out, np.random.default_rng(self.spec.seed)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Filling, FillOptions, Integers, ModelOnTable
+from segfill_models.base import Filling, FillOptions, Floats, Integers, ModelOnTable
 from segfill_models.columns.labels import MISSING
 from segfill_models.columns.provenance import added_name, source_column
 from segfill_models.errors import SpecError
@@ -16,7 +16,8 @@ from segfill_models.segment.estimation.scored_table import ScoredTable, group_nu
 from segfill_models.segment.estimation.tilt import tilted
 from segfill_models.segment.estimation.totals import add_up
 from segfill_models.segment.evaluation.changes import Changes, changes_between
-from segfill_models.segment.predictions import Predictions
+from segfill_models.segment.evaluation.trade_off import lowest_threshold
+from segfill_models.segment.predictions import Predictions, sureness_of
 from segfill_models.segment.sampling import draw_labels
 from segfill_models.segment.schemas import MissingnessReport, Totals, TotalsQuery
 from segfill_models.segment.spot_checks.sample import Sample
@@ -35,9 +36,13 @@ class SegmentsOnTable(ModelOnTable):
         return self._imputed
 
     @cached_property
+    def checks(self) -> Sample:
+        return Sample.of(self.frame)
+
+    @cached_property
     def answers(self) -> pl.DataFrame:
         """The `row` and `label` of each answer to a spot check that the user's table lacks."""
-        rows = np.flatnonzero(Sample.of(self.frame).answered)
+        rows = np.flatnonzero(self.checks.answered)
         labels = self.model.spec.label_rule.recode(self.frame[rows], self.model.summary.segments)
         return pl.DataFrame({"row": rows, "label": pl.Series(labels.segments).gather(labels.codes)})
 
@@ -47,7 +52,8 @@ class SegmentsOnTable(ModelOnTable):
         labels = model.spec.label_rule.recode(self.frame, model.summary.segments)
         encoded = scorer.inputs.encode(self.frame)
         keys, ids = encoded.keys(labels.codes, model.spec.seed), model.spec.ids(self.frame)
-        held, held_probabilities = model.held_out.find(scorer, encoded, keys, ids, labels.codes)
+        codes = np.where(model.spec.outdated(self.frame), MISSING, labels.codes)
+        held, blind = model.held_out.find(scorer, encoded, keys, ids, codes, self.checks.drawn)
         return ScoredTable(
             scorer=scorer,
             encoded=encoded,
@@ -57,7 +63,8 @@ class SegmentsOnTable(ModelOnTable):
             unlabelled=self.imputed.rows,
             probabilities=found if model.odds is None else tilted(found, 1 / model.odds[0]),
             held=held,
-            held_probabilities=held_probabilities,
+            held_probabilities=blind,
+            checks=self.checks,
             seed=model.spec.seed,
         )
 
@@ -74,9 +81,26 @@ class SegmentsOnTable(ModelOnTable):
         units = alone if groups is None else groups
         return draw_labels(found, units, scorer.cohesion(encoded), 1, rng)[:, 0]
 
+    @cached_property
+    def sureness(self) -> Floats:
+        """Of each blank row: the confidence that every threshold applies to."""
+        odds = self.model.odds if self.model.hedged else None
+        return sureness_of(self.imputed.probabilities, odds).astype(float)
+
+    def threshold(self, options: FillOptions) -> float:
+        """The lowest sureness that the options allow; above 1 if none keeps the promise."""
+        lowest, points = options.min_confidence or 0.0, self.model.evaluation.trade_off
+        if options.min_precision is None:
+            return lowest
+        if bounds := self.model.bounds:  # This table may have rows that no spot check covers.
+            points = bounds.trade_off(self.sureness, self.checks.covered[self.imputed.rows])
+        allowed = [point for point in points if point.threshold >= lowest]
+        point = lowest_threshold(allowed, options.min_precision)
+        return np.inf if point is None else point.threshold
+
     def fill(self, options: FillOptions | None = None) -> Filling:
         options, imputed, column = options or FillOptions(), self.imputed, self.model.spec.segment
-        chosen, threshold = imputed.best, self.model.threshold(options)
+        chosen, threshold = imputed.best, self.threshold(options)
         if options.draw is not None:
             if threshold > 0:
                 raise SpecError(
@@ -85,7 +109,7 @@ class SegmentsOnTable(ModelOnTable):
                 )
             chosen = self._drawn(options.draw)
         confidence = imputed.probabilities[np.arange(len(chosen)), chosen].astype(float)
-        sure = confidence >= threshold
+        sure = self.sureness >= threshold
         confidences, guesses = np.full(len(self.frame), np.nan), np.full(len(self.frame), MISSING)
         confidences[imputed.rows[sure]] = np.clip(confidence[sure].round(4), 1e-4, 1 - 1e-4)
         guesses[imputed.rows] = chosen
@@ -103,10 +127,10 @@ class SegmentsOnTable(ModelOnTable):
         return Filling(pl.DataFrame(added), {column: (rows[order], written)})
 
     def totals(self, query: TotalsQuery) -> Totals:
-        return add_up(self.frame, query, self.scored, self.imputed, self.model.spec.missingness)
+        return add_up(self.frame, query, self.scored, self.imputed, self.model.odds)
 
     def missingness(self) -> MissingnessReport:
-        return describe_missingness(self.scored, self.model.spec.missingness)
+        return describe_missingness(self.scored, self.model.odds)
 
     def changes_since(self, before: ModelOnTable, written_back: pl.Series) -> Changes | None:
         same_column = before.model.spec.label_column == self.model.spec.segment

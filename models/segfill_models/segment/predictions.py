@@ -12,6 +12,15 @@ from segfill_models.segment.estimation.tilt import tilted
 from segfill_models.segment.scorer import floored
 
 
+def sureness_of(probabilities: Floats, odds: Floats | None) -> Floats:
+    """What a promise ranks rows by: the top probability, or with the `odds` that tilted it, the
+    lower of the top label's probabilities under the two assumptions."""
+    top = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    if odds is None:
+        return np.asarray(probabilities[top])
+    return np.asarray(np.minimum(probabilities[top], tilted(probabilities, 1 / odds[0])[top]))
+
+
 @dataclass(frozen=True)
 class Predictions:
     segments: list[str]

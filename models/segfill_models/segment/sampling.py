@@ -27,3 +27,10 @@ def draw_labels(
     pooled = sum_by(member, probabilities, len(names))
     shared = invert(pooled, np.arange(len(names))[:, None], rng.random((len(names), count)))
     return np.where(rng.random(shape) < np.sqrt(cohesion)[:, None], shared[member], own)
+
+
+def expected_labels(probabilities: Floats, groups: Integers, cohesion: Floats) -> Floats:
+    """The chance of each label under `draw_labels`."""
+    names, member = np.unique(groups, return_inverse=True)
+    pooled = normalised(sum_by(member, probabilities, len(names)))[member]
+    return np.asarray(probabilities + np.sqrt(cohesion)[:, None] * (pooled - probabilities))

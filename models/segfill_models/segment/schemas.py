@@ -1,9 +1,12 @@
 """The shapes of what a segment fit reports."""
 
+from datetime import date
 from typing import Literal
 
 from segfill_models.base import Estimate, Summary
 from segfill_models.records import Record
+
+Basis = Literal["like_labelled", "assumed", "spot_check"]
 
 
 class LeftOut(Record):
@@ -75,6 +78,10 @@ class Scores(Record):
     confusion: list[ConfusionCell]
     base_rates: BaseRateScores
 
+    @property
+    def has_signal(self) -> bool:
+        return self.skill > max(2 * self.skill_se, 0.002)
+
 
 class CalibrationBin(Record):
     """Held-out rows of similar confidence, and how often their top label was right."""
@@ -94,7 +101,7 @@ class TradeOffPoint(Record):
     share_filled: float
     """Share of the unlabelled rows that would be filled."""
     support: float
-    """Effective number of held-out rows behind the precision."""
+    """Effective number of held-out rows, or of answers, behind the precision."""
     precision: float | None
     precision_lower: float | None
     """One-sided 95% lower bound; null where labelled rows are too few to promise anything."""
@@ -118,10 +125,53 @@ class SuspectLabel(Record):
     suggested_probability: float
 
 
+class SpotCheckResult(Record):
+    """What the answers to spot checks say about the guesses for blank rows."""
+
+    answers: int
+    unanswered: int
+    """Rows that were skipped or could not be told. They count as wrong."""
+    accuracy: float
+    labelled_rows_count: bool
+    """Whether the blank rows look like labelled ones and the answers agree with those, so that the
+    bounds rest on both."""
+    rows_not_covered: int
+    """Blank rows that came after the checks, or that no check with enough answers could draw."""
+
+
+class Outlook(Record):
+    """What a spot check of this size would give with no assumption, if it bears the fit out."""
+
+    answers: int
+    rows_at_80: int
+    """Rows that could be filled at a precision of 80%."""
+    rows_at_90: int
+    share_margin: float
+    """Half the width of the widest share's interval."""
+
+
+class ChangedMeaning(Record):
+    """Recent labels that are predicted much worse than random folds suggest."""
+
+    column: str
+    since: date
+    """Where the rows that were tried begin. The change itself may be earlier or later."""
+    accuracy: float
+    """On those rows, when they are given the dates of blank ones."""
+
+
 class Evaluation(Record):
     """How far the imputed labels can be trusted."""
 
     verdict: str
+    basis: Basis | None = None
+    """What the bounds rest on: blank rows that look `like_labelled` ones, an `assumed` reason why
+    they differ, or a `spot_check`. A fit made by 0.1.0 has none."""
+    condition: str | None = None
+    """Under which the bounds hold, as a clause that begins with "if"."""
+    spot_check: SpotCheckResult | None = None
+    outlook: list[Outlook] = []
+    changed_meaning: ChangedMeaning | None = None
     held_out: Scores
     """Labelled rows, scored by fits that did not see their label."""
     truth: Scores | None
@@ -152,7 +202,9 @@ class MissingnessReport(Record):
 
     verdict: str
     assumption: str
-    """The assumption that the fit itself used."""
+    """The assumption that the fit's probabilities use: `at_random` or `by_segment`."""
+    spot_checked: bool
+    """If so, the figures under both assumptions rest on a spot check's answers instead."""
     labelled: int
     unlabelled: int
     predictable: bool
@@ -227,7 +279,9 @@ class Totals(Record):
 
     column: str | None
     assumption: str
-    """The assumption that the fit itself used."""
+    """The assumption that the fit's probabilities use: `at_random` or `by_segment`."""
+    spot_checked: bool
+    """If so, the figures under both assumptions rest on a spot check's answers instead."""
     source: Amounts
     """All rows that meet the conditions. The segments' estimates add up to this."""
     blank_amounts: int

@@ -77,6 +77,8 @@ class Findings:
 
     held_out_rows: Integers
     held_out_probabilities: Floats
+    held_out_draws: Integers
+    """For each of those rows, a draw of the scorer whose learners did not see it."""
     parameters: list[Parameter]
     log_likelihood: float | None
     diagnostics: Diagnostics

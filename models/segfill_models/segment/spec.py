@@ -1,21 +1,46 @@
 """Specs of the two kinds that recover a missing label."""
 
+import datetime
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Literal, Self, get_args
 
+import numpy as np
 import polars as pl
 from pydantic import ConfigDict, Field
 
-from segfill_models.base import BaseSpec
+from segfill_models.base import BaseSpec, Booleans, Floats
 from segfill_models.columns.labels import LabelRule
+from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.provenance import added_columns
-from segfill_models.columns.values import as_text, first_repeat
+from segfill_models.columns.spelling import find_column
+from segfill_models.columns.values import as_text, first_repeat, is_date
 from segfill_models.errors import SpecError
 from segfill_models.records import Record
-from segfill_models.segment.spot_checks.sample import SAMPLE_COLUMN
+from segfill_models.segment.spot_checks.sample import SAMPLE_COLUMN, Sample
 
 Assumption = Literal["at_random", "by_segment"]
+Missingness = Literal["either", Assumption]
 Positive = Annotated[float, Field(ge=1e-3, le=1e3)]
+
+ASSUMPTIONS: tuple[Assumption, ...] = get_args(Assumption)
+
+
+def assumptions_of(missingness: Missingness) -> tuple[Assumption, ...]:
+    """Those under which every promise must hold."""
+    return ASSUMPTIONS if missingness == "either" else (missingness,)
+
+
+def assumption_behind(odds: Floats | None) -> Assumption:
+    return "at_random" if odds is None else "by_segment"
+
+
+class LabelledSince(Record):
+    """The day on which the labels took their present meaning."""
+
+    column: str
+    """A column of dates, such as when the label was set."""
+    date: datetime.date
 
 
 class Priors(Record):
@@ -52,8 +77,11 @@ class LabelSpec(BaseSpec):
     """Further labels that mean "missing", such as `0`."""
     keep_labels: list[str] = []
     """Placeholders, such as `unknown`, that are real labels in this table."""
-    missingness: Assumption = "at_random"
-    """`by_segment` lets the chance that a label is missing depend on the segment."""
+    missingness: Missingness = "either"
+    """Why labels are missing: `at_random` given the other columns, or `by_segment`. With `either`,
+    every promise holds under both."""
+    labelled_since: LabelledSince | None = None
+    """Earlier labels are kept in the table, but not learned from."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The same data, spec and seed give the same result."""
 
@@ -70,6 +98,25 @@ class LabelSpec(BaseSpec):
         present = self.id_column is not None and self.id_column in frame
         return as_text(frame.get_column(str(self.id_column))) if present else None
 
+    def outdated(self, frame: pl.DataFrame) -> Booleans:
+        """Rows whose label is not known to be recent. An answer to a spot check always is."""
+        if (since := self.labelled_since) is None:
+            return np.zeros(len(frame), bool)
+        recent = (frame[since.column].dt.date() >= since.date).fill_null(False).to_numpy()
+        checks, known = Sample.of(frame), self.label_rule.recode(frame).known
+        return np.asarray(known & ~(recent | checks.answered | checks.drawn))
+
+    def to_learn_from(self, table: TypedFrame) -> TypedFrame:
+        if self.labelled_since is None:
+            return table
+        return replace(table, frame=table.frame.filter(~self.outdated(table.frame)))
+
+    def resolve(self, available: Sequence[str]) -> Self:
+        resolved, since = super().resolve(available), self.labelled_since
+        if since is not None:
+            since = since.changed(column=find_column(since.column, available, "labelled_since"))
+        return resolved.model_copy(update={"labelled_since": since})
+
     def identified_by(self, id_column: str | None) -> Self:
         return self.model_copy(update={"id_column": self.id_column or id_column})
 
@@ -80,8 +127,8 @@ class LabelSpec(BaseSpec):
     def needed_columns(self, available: Sequence[str]) -> list[str]:
         named = super().needed_columns(available)
         marks = [mark for column in named for mark in added_columns(column, available)]
-        sample = [name for name in available if name == SAMPLE_COLUMN]
-        return list(dict.fromkeys(named + marks + sample))
+        others = {SAMPLE_COLUMN, self.labelled_since and self.labelled_since.column}
+        return list(dict.fromkeys(named + marks + [name for name in available if name in others]))
 
     def _check_roles(self, frame: pl.DataFrame, outcome: str | None, inputs: list[str]) -> None:
         roles = {"label": self.segment, "truth": self.truth, "id": self.id_column}
@@ -93,8 +140,22 @@ class LabelSpec(BaseSpec):
         if self.id_column is not None:
             _check_ids(frame[self.id_column])
         known = self.label_rule.read(frame).known
+        if self.labelled_since is not None:
+            known = known & self._check_recent(frame, self.labelled_since)
         if outcome is not None:
             _check_outcome(frame[outcome].filter(known))
+
+    def _check_recent(self, frame: pl.DataFrame, since: LabelledSince) -> Booleans:
+        if not is_date(frame[since.column]):
+            raise SpecError(f"Column {since.column!r} does not hold dates.", "labelled_since")
+        recent = ~self.outdated(frame)
+        if len(self.label_rule.recode(frame.filter(recent)).segments) < 2:
+            raise SpecError(
+                f"Fewer than two segments have a label with {since.column!r} on or after "
+                f"{since.date}. Choose an earlier date.",
+                "labelled_since",
+            )
+        return recent
 
 
 def _check_ids(ids: pl.Series) -> None:

@@ -10,7 +10,13 @@ from segfill.display import fixed, number, percent
 from segfill.report import curves, rows
 from segfill_models.segment.evaluation.trade_off import lowest_threshold
 from segfill_models.segment.on_table import SegmentsOnTable
-from segfill_models.segment.schemas import ColumnSignal, ConfusionCell, SegmentShares, TradeOffPoint
+from segfill_models.segment.schemas import (
+    ColumnSignal,
+    ConfusionCell,
+    MissingnessReport,
+    SegmentShares,
+    TradeOffPoint,
+)
 
 _CHARTED_SEGMENTS = 15
 _MATRIX_SEGMENTS = 8
@@ -47,7 +53,7 @@ def contents(applied: SegmentsOnTable) -> dict[str, object]:
         "missingness": missingness,
         "by_size": by_size,
         "charted": len(charted),
-        "share_of": shares,
+        "share_of": {segment: _span(share) for segment, share in shares.items()},
         "promises": _promises(evaluation.trade_off),
         "trade_off": curves.trade_off(evaluation.trade_off, scores.base_rates.accuracy),
         "calibration": curves.calibration(evaluation.calibration),
@@ -56,9 +62,15 @@ def contents(applied: SegmentsOnTable) -> dict[str, object]:
         "effects": effects,
         "confusion": _confusion(scores.confusion, charted[:_MATRIX_SEGMENTS]),
         "mistakes": sorted(mistakes, key=lambda cell: -cell.rows)[:_LISTED_MISTAKES],
-        "shares": _shares([shares[segment] for segment in charted], model.spec.missingness),
+        "shares": _shares([shares[segment] for segment in charted], missingness),
         "columns": _signals(evaluation.columns),
     }
+
+
+def _span(share: SegmentShares) -> str:
+    """The share under each assumption, or once if they agree."""
+    ends = sorted([share.at_random.estimate, share.by_segment.estimate])
+    return " to ".join(dict.fromkeys(percent(end, 1) for end in ends))
 
 
 def _promises(points: list[TradeOffPoint]) -> list[tuple[float | None, TradeOffPoint | None]]:
@@ -79,14 +91,14 @@ def _confusion(cells: Sequence[ConfusionCell], segments: list[str]) -> Confusion
     return Confusion(segments, [[counts[a, p] for p in [*segments, *others]] for a in segments])
 
 
-def _shares(shares: Sequence[SegmentShares], assumption: str) -> rows.RowChart:
+def _shares(shares: Sequence[SegmentShares], report: MissingnessReport) -> rows.RowChart:
     return rows.intervals(
         [share.segment for share in shares],
-        [percent(getattr(share, assumption).estimate, 1) for share in shares],
+        [percent(getattr(share, report.assumption).estimate, 1) for share in shares],
         {
             "tick": [share.labelled_only for share in shares],
             "dot": [share.at_random for share in shares],
-            "square": [share.by_segment for share in shares],
+            "square": [None if report.spot_checked else share.by_segment for share in shares],
         },
         tick_text=lambda share: f"{number(100 * share)}%",
         within=(0, 1),

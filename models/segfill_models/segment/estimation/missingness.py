@@ -2,36 +2,19 @@
 
 import numpy as np
 
+from segfill_models.base import Floats
 from segfill_models.errors import SpecError
-from segfill_models.segment.estimation.estimator import (
-    Uncertain,
-    imputed_counts,
-    missing_rates,
-    shares,
-)
-from segfill_models.segment.estimation.propensity import area_under_curve, fit_propensity
+from segfill_models.segment.estimation.contrast import Contrast
 from segfill_models.segment.estimation.scored_table import ScoredTable
-from segfill_models.segment.evaluation.assessment import signal_shares
-from segfill_models.segment.schemas import ColumnSignal, MissingnessReport, SegmentShares
-from segfill_models.segment.spec import Assumption
+from segfill_models.segment.estimation.shares import ImputedSums, missing_rates, shares
+from segfill_models.segment.estimation.uncertain import Uncertain
+from segfill_models.segment.evaluation.scores import signal_shares
+from segfill_models.segment.evaluation.trade_off import rests_on_answers
+from segfill_models.segment.schemas import MissingnessReport, SegmentShares
+from segfill_models.segment.spec import ASSUMPTIONS, assumption_behind
 
+_CHECKED = "The shares rest on the answers to a spot check, so they need neither assumption."
 _MATERIAL = 0.02  # A difference in a share that would change the picture.
-
-
-def _predictability(table: ScoredTable) -> tuple[float | None, list[ColumnSignal]]:
-    """The cross-fitted AUC, and the columns behind it if it is clearly above chance."""
-    rows, bins, missing = table.contrast
-    if missing.all() or not missing.any():
-        return None, []
-    half = table.keys[rows] % 2 == 0
-    first, second = (fit_propensity(bins, missing, part) for part in (half, ~half))
-    # Each half is centred, or chance differences in their rates would pass for prediction.
-    centred = [fitted.log_odds - np.median(fitted.log_odds) for fitted in (first, second)]
-    auc = area_under_curve(np.where(half, centred[1], centred[0]), missing)
-    chance_sd = np.sqrt(len(missing) / (12 * missing.sum() * (~missing).sum()))
-    if auc - 0.5 < max(2.5 * chance_sd, 0.01):
-        return auc, []
-    return auc, signal_shares(table.scorer.inputs.row_names, first.gains + second.gains)
 
 
 def _outside_range(table: ScoredTable) -> int:
@@ -46,7 +29,7 @@ def _outside_range(table: ScoredTable) -> int:
 
 def _verdict(segments: list[str], at_random: Uncertain, by_segment: Uncertain) -> str:
     gaps = np.abs(by_segment.estimate - at_random.estimate)
-    spreads = by_segment.replicates.std(axis=0)
+    spreads = by_segment.replicates.std(axis=-1)
     clear = gaps * (gaps >= _MATERIAL) * (gaps > 2 * spreads)
     if clear.any():
         k = int(clear.argmax())
@@ -71,23 +54,25 @@ def _verdict(segments: list[str], at_random: Uncertain, by_segment: Uncertain) -
     return f"{finding}, and the data cannot prove either."
 
 
-def describe_missingness(table: ScoredTable, assumption: Assumption) -> MissingnessReport:
+def describe_missingness(table: ScoredTable, odds: Floats | None) -> MissingnessReport:
+    """`odds` are the fit's own."""
     labels, rows, blanks = table.labels, len(table.keys), len(table.unlabelled)
     if blanks == rows:
         raise SpecError("The table has no labelled row to compare the unlabelled ones with.")
-    by_segment_counts = imputed_counts(table, "by_segment")
-    at_random = shares(imputed_counts(table, "at_random"), table)
-    by_segment = shares(by_segment_counts, table)
-    rates = missing_rates(by_segment_counts, table)
-    auc, columns = _predictability(table)
+    counts = ImputedSums(table, odds, ASSUMPTIONS).counts()
+    at_random, by_segment = (shares(counts[assumption], table) for assumption in ASSUMPTIONS)
+    rates, contrast = missing_rates(counts["by_segment"], table), Contrast.of(table)
+    checked = rests_on_answers(table.checks.covered[table.unlabelled])
+    names, gains = table.scorer.inputs.row_names, contrast.gains
     return MissingnessReport(
-        verdict=_verdict(labels.segments, at_random, by_segment),
-        assumption=assumption,
+        verdict=_CHECKED if checked else _verdict(labels.segments, at_random, by_segment),
+        assumption=assumption_behind(odds),
+        spot_checked=checked,
         labelled=rows - blanks,
         unlabelled=blanks,
-        predictable=bool(columns),
-        auc=auc,
-        columns=columns,
+        predictable=gains is not None,
+        auc=contrast.auc,
+        columns=[] if gains is None else signal_shares(names, gains),
         outside_range=_outside_range(table),
         shares=[
             SegmentShares(

@@ -13,12 +13,12 @@ from segfill_models.columns.spelling import find_column
 from segfill_models.columns.values import as_text
 from segfill_models.segment.bins import all_binned, sum_by
 from segfill_models.segment.estimation.propensity import balance, fit_propensity
-from segfill_models.segment.estimation.tilt import PRIOR_SD, odds_draws, tilted
+from segfill_models.segment.estimation.tilt import MOST_SEGMENTS, PRIOR_SD, odds_draws
+from segfill_models.segment.estimation.uncertain import REPLICATES
 from segfill_models.segment.scorer import BaseScorer, chunks
-from segfill_models.segment.spec import Assumption
+from segfill_models.segment.spot_checks.sample import Sample
 
-REPLICATES = 400
-_BUCKETS = 1024
+BUCKETS = 1024
 _SAMPLE = 5000
 
 
@@ -44,6 +44,7 @@ class ScoredTable:
     """Of the unlabelled rows, assuming that labels are missing at random."""
     held: Integers
     held_probabilities: Floats
+    checks: Sample
     seed: int
 
     def rng(self, *stream: int) -> np.random.Generator:
@@ -53,14 +54,17 @@ class ScoredTable:
         """What moves together in a resample: the group where there is one, else the row."""
         return self.keys[rows].view(np.int64) if self.groups is None else self.groups[rows]
 
+    def groups_of(self, rows: Integers) -> Integers | None:
+        return None if self.groups is None else self.groups[rows]
+
     def buckets(self, rows: Integers) -> Integers:
         """Units are resampled in random buckets, so the cost does not grow with their number."""
-        return self.units(rows) % _BUCKETS
+        return self.units(rows) % BUCKETS
 
     @cached_property
     def multipliers(self) -> Floats:
         """Each replicate's change in the weight of each bucket."""
-        signs = self.rng(0).integers(2, size=(REPLICATES // 2, _BUCKETS), dtype=np.int8) * 2.0 - 1
+        signs = self.rng(0).integers(2, size=(REPLICATES // 2, BUCKETS), dtype=np.int8) * 2.0 - 1
         return np.vstack([signs, -signs])
 
     @cached_property
@@ -96,20 +100,12 @@ class ScoredTable:
             return np.exp(self.rng(1).normal(0, PRIOR_SD, (REPLICATES, segments)))
         buckets = self.buckets(self.unlabelled)
         sums = sum(
-            sum_by(buckets[part], self.probabilities[part], _BUCKETS)
+            sum_by(buckets[part], self.probabilities[part], BUCKETS)
             for part in chunks(len(buckets), segments // 16 + 1)
         )
         held = self.held_probabilities, self.held_codes, self.buckets(self.held)
         return odds_draws(*held, np.asarray(sums), self.multipliers, self.rng(1))
 
-    def under(self, assumption: Assumption, probabilities: Floats) -> Floats:
-        """Probabilities for rows whose label is missing."""
-        if assumption == "at_random":
-            return probabilities
-        return tilted(probabilities, self.odds.mean(axis=0))
-
-    def weights(self, assumption: Assumption) -> Floats:
-        """How many unlabelled rows each held-out row stands for, up to a constant."""
-        if assumption == "at_random":
-            return self.balanced[0]
-        return np.asarray(self.odds.mean(axis=0)[self.held_codes])
+    @property
+    def odds_freedom(self) -> int:
+        return min(self.scorer.segment_count, MOST_SEGMENTS) - 1

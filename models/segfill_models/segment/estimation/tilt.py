@@ -17,7 +17,7 @@ from segfill_models.segment.scorer import normalised
 PRIOR_SD = 1.5
 """Of the segments' log odds around their mean: rates of 10% and 60% are about 2 sd apart."""
 
-_MOST_SEGMENTS = 64  # Rarer ones share an equation; their own odds are left to the prior.
+MOST_SEGMENTS = 64  # Rarer ones share an equation; their own odds are left to the prior.
 _RESOLUTION = 1e-4  # Variation in f smaller than this, relatively, is treated as noise.
 _STEPS = 25
 
@@ -62,7 +62,7 @@ def odds_draws(
     segments, total = held.shape[1], unlabelled_sums.sum()
     counts = np.bincount(codes, minlength=segments)
     rank = np.argsort(np.argsort(-counts, kind="stable"))
-    merged = np.minimum(rank, _MOST_SEGMENTS - 1)
+    merged = np.minimum(rank, MOST_SEGMENTS - 1)
     size = int(merged.max()) + 1
     merge = np.eye(size)[merged]
     features, unlabelled_sums, codes = held @ merge, unlabelled_sums @ merge, merged[codes]

@@ -1,17 +1,22 @@
 """Each segment's count, sum and mean in one table, recorded and imputed."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Floats, Integers
+from segfill_models.base import Floats
 from segfill_models.columns.spelling import find_column
 from segfill_models.columns.values import quantities
 from segfill_models.errors import SpecError
 from segfill_models.segment.bins import sum_by
+from segfill_models.segment.estimation.cells import Cells, Part
 from segfill_models.segment.estimation.conditions import split
 from segfill_models.segment.estimation.currencies import refuse_mixed_currencies
-from segfill_models.segment.estimation.estimator import Estimator, Uncertain, widened
 from segfill_models.segment.estimation.scored_table import ScoredTable
+from segfill_models.segment.estimation.shares import ImputedSums
+from segfill_models.segment.estimation.uncertain import Uncertain
+from segfill_models.segment.evaluation.trade_off import rests_on_answers
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.schemas import (
     Amounts,
@@ -22,11 +27,11 @@ from segfill_models.segment.schemas import (
     Totals,
     TotalsQuery,
 )
-from segfill_models.segment.spec import Assumption
+from segfill_models.segment.spec import ASSUMPTIONS, assumption_behind
 
 _MOST_ITEMS = 20_000
 _LARGEST_ROWS = 10
-_ANY = (-np.inf, np.inf)
+_LARGEST = np.finfo(float).max
 
 
 def _measures(frame: pl.DataFrame, column: str | None) -> Floats:
@@ -46,31 +51,35 @@ def _amounts(sums: Floats) -> Amounts:
     return Amounts(count=round(count), sum=total, mean=total / present if present else None)
 
 
-def _estimated(
-    found: Uncertain, recorded: Floats | float, span: tuple[float, float]
-) -> list[EstimatedAmounts]:
-    """`span` bounds the means, which a correction of a few rows could otherwise overshoot."""
-    estimate, replicates = found.estimate + recorded, found.replicates + recorded
-    counts = Uncertain(estimate[0], replicates[:, 0]).estimates()
-    if len(estimate) == 1:
+def _estimated(found: Uncertain, span: tuple[Floats, Floats] | None) -> list[EstimatedAmounts]:
+    """For each cell and segment. `span` bounds each cell's means, which a correction of a few rows
+    could otherwise overshoot."""
+    counts = found[:, 0].estimates()
+    if found.estimate.shape[1] == 1:
         return [EstimatedAmounts(count=count, sum=None, mean=None) for count in counts]
-    sums = Uncertain(estimate[1], replicates[:, 1]).estimates()
-    centre = estimate[1] / np.maximum(estimate[2], 1e-300)
+    sums, present = found[:, 1], found[:, 2]
+    centres = (sums.estimate / np.maximum(present.estimate, 1e-100))[..., None]
     # A replicate with less than one row has no mean of its own.
-    ratios = np.where(
-        replicates[:, 2] >= 1, replicates[:, 1] / np.maximum(replicates[:, 2], 1), centre
-    )
-    means = Uncertain(np.clip(centre, *span), np.clip(ratios, *span)).estimates()
+    ratios = sums.replicates / np.maximum(present.replicates, 1)
+    ratios = np.where(present.replicates >= 1, ratios, centres)
+    if span is not None:
+        centres, ratios = np.clip(centres, *span), np.clip(ratios, *span)
+    means = Uncertain(centres[..., 0], ratios).estimates()
     return [
-        EstimatedAmounts(count=count, sum=total, mean=mean if present > 0.5 else None)
-        for count, total, mean, present in zip(counts, sums, means, estimate[2], strict=True)
+        EstimatedAmounts(count=count, sum=total, mean=mean if rows > 0.5 else None)
+        for count, total, mean, rows in zip(
+            counts, sums.estimates(), means, present.estimate.ravel(), strict=True
+        )
     ]
 
 
-def _positions(cells: Integers, count: int) -> list[Integers]:
-    """For each cell, where it occurs."""
-    order = np.argsort(cells, kind="stable")
-    return [*np.split(order, np.searchsorted(cells[order], np.arange(count)))[1:]]
+def _assumed(imputed: Uncertain, recorded: Floats, blanks: Part) -> list[AssumedTotals]:
+    amounts, present = blanks.amounts[:, 1:2, None], blanks.amounts[:, 2:, None] > 0
+    least = amounts.min(axis=-1, where=present, initial=_LARGEST)
+    most = amounts.max(axis=-1, where=present, initial=-_LARGEST)
+    parts = _estimated(imputed, (least, most))
+    wholes = _estimated(imputed + Uncertain(recorded, recorded[..., None]), None)
+    return [AssumedTotals(imputed=p, total=w) for p, w in zip(parts, wholes, strict=True)]
 
 
 def _largest(imputed: Predictions, amounts: Floats) -> list[LargeRow]:
@@ -93,8 +102,9 @@ def add_up(
     query: TotalsQuery,
     table: ScoredTable,
     imputed: Predictions,
-    assumption: Assumption,
+    odds: Floats | None,
 ) -> Totals:
+    """`odds` are the fit's own."""
     column = None if query.column is None else find_column(query.column, frame.columns, "column")
     measures, (levels, cells) = _measures(frame, column), split(frame, query)
     if column is not None:
@@ -109,44 +119,28 @@ def add_up(
     counted = (cells >= 0) & table.labels.known
     index = cells[counted] * len(segments) + codes[counted]
     recorded = sum_by(index, measures[:, counted].T, len(levels) * len(segments))
-    estimators = [Estimator(table, "at_random"), Estimator(table, "by_segment")]
-
-    def assumed(
-        estimator: Estimator, known: Floats, unlabelled: Integers, held: Integers
-    ) -> list[AssumedTotals]:
-        found = widened(estimator.sums(measures, unlabelled, held), len(segments))
-        gaps = measures[:, table.unlabelled[unlabelled]]
-        seen = gaps[1, gaps[2] > 0] if column else []
-        span = (np.min(seen), np.max(seen)) if len(seen) else _ANY
-        pairs = zip(_estimated(found, 0, span), _estimated(found, known.T, _ANY), strict=True)
-        return [AssumedTotals(imputed=part, total=whole) for part, whole in pairs]
-
-    items = []
-    for level, known, unlabelled, held in zip(
-        levels,
-        recorded.reshape(len(levels), len(segments), len(measures)),
-        _positions(cells[table.unlabelled], len(levels)),
-        _positions(cells[table.held], len(levels)),
-        strict=True,
-    ):
-        at_random, by_segment = (assumed(e, known, unlabelled, held) for e in estimators)
-        items += [
-            SegmentTotals(
-                by=level,
-                segment=segment,
-                recorded=_amounts(known[k]),
-                at_random=at_random[k],
-                by_segment=by_segment[k],
+    recorded = recorded.reshape(len(levels), len(segments), len(measures)).swapaxes(1, 2)
+    sums, items = ImputedSums(table, odds, ASSUMPTIONS), {}
+    for batch, some in Cells(cells, len(levels)).batches(len(measures) * len(segments)):
+        blanks, found = Part.of(table.unlabelled, some, measures), sums.of(measures, some)
+        assumed = (_assumed(found[a], recorded[batch], blanks) for a in ASSUMPTIONS)
+        places = product(batch.tolist(), range(len(segments)))
+        for (level, k), at_random, by_segment in zip(places, *assumed, strict=True):
+            items[level, k] = SegmentTotals(
+                by=levels[level],
+                segment=segments[k],
+                recorded=_amounts(recorded[level, :, k]),
+                at_random=at_random,
+                by_segment=by_segment,
             )
-            for k, segment in enumerate(segments)
-        ]
     source = measures[:, cells >= 0].sum(axis=1)
     amounts = (measures[1] * (cells >= 0))[imputed.rows] if column else np.zeros(0)
     return Totals(
         column=column,
-        assumption=assumption,
+        assumption=assumption_behind(odds),
+        spot_checked=rests_on_answers(table.checks.covered[table.unlabelled]),
         source=_amounts(source),
         blank_amounts=round(source[0] - source[-1]),
-        items=items,
+        items=[items[place] for place in sorted(items)],
         largest_imputed=_largest(imputed, amounts),
     )

@@ -1,34 +1,31 @@
 """The report on how far a fit's imputed labels can be trusted."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from segfill_models.base import Floats, Integers
-from segfill_models.columns.labels import LabelRule
+from segfill_models.columns.labels import Labels
 from segfill_models.segment.estimation.scored_table import ScoredTable
-from segfill_models.segment.evaluation.scores import score
-from segfill_models.segment.evaluation.trade_off import lowest_threshold, trade_off
-from segfill_models.segment.predictions import Predictions
+from segfill_models.segment.evaluation.promise import Promise
+from segfill_models.segment.evaluation.scores import score, signal_shares
+from segfill_models.segment.evaluation.verdict import condition_of, verdict
+from segfill_models.segment.predictions import Predictions, sureness_of
 from segfill_models.segment.schemas import (
     CalibrationBin,
+    ChangedMeaning,
     ColumnSignal,
     Evaluation,
     Scores,
     SuspectLabel,
-    TradeOffPoint,
 )
 from segfill_models.segment.spec import LabelSpec
+from segfill_models.segment.spot_checks.outlook import outlook
 
 _CALIBRATION_BINS = 10
 _MOST_SUSPECTS = 25
 _SHUFFLED_ROWS = 4000  # Over all columns together.
-_USEFUL_PRECISION = 0.8
-
-
-def _has_signal(scores: Scores) -> bool:
-    return scores.skill > max(2 * scores.skill_se, 0.002)
 
 
 def _calibration(probabilities: Floats, codes: Integers) -> list[CalibrationBin]:
@@ -48,15 +45,6 @@ def _calibration(probabilities: Floats, codes: Integers) -> list[CalibrationBin]
         )
         for b, count in enumerate(rows)
     ]
-
-
-def signal_shares(names: Sequence[str], amounts: Floats) -> list[ColumnSignal]:
-    """The columns with at least 1% of the total, largest first. A name may come several times."""
-    totals = dict.fromkeys(names, 0.0)
-    for name, amount in zip(names, amounts / max(amounts.sum(), 1e-300), strict=True):
-        totals[name] += amount
-    ranked = sorted(totals.items(), key=lambda item: -item[1])
-    return [ColumnSignal(column=name, share=share) for name, share in ranked if share >= 0.01]
 
 
 def _columns(table: ScoredTable) -> list[ColumnSignal]:
@@ -91,51 +79,56 @@ def _suspects(table: ScoredTable, ids: pl.Series | None) -> list[SuspectLabel]:
     ]
 
 
-def _verdict(table: ScoredTable, scores: Scores, points: list[TradeOffPoint]) -> str:
-    blanks = len(table.unlabelled)
-    opening = f"{blanks:,} of {len(table.keys):,} labels are missing."
-    if not _has_signal(scores):
-        return (
-            f"{opening} The other columns tell no more than the base rates do, so the "
-            "probabilities are no better than guessing."
-        )
-    comparison = (
-        f"On held-out rows the most probable label is right {scores.accuracy:.0%} of the time, "
-        f"against {scores.base_rates.accuracy:.0%} for always guessing the commonest."
-    )
-    if not blanks:
-        return f"No label is missing. {comparison}"
-    point = lowest_threshold(points, _USEFUL_PRECISION)
-    filled = f"{point.rows_filled:,}" if point and point.rows_filled else "None"
-    precision = np.floor(100 * (point.precision_lower or 0)) / 100 if point else _USEFUL_PRECISION
-    promise = f"{filled} of them can be filled with a precision of at least {precision:.0%}."
-    return f"{opening} {promise} {comparison}"
+def _scores(
+    table: ScoredTable, learned: Labels, rows: Integers, found: Floats, actual: Labels
+) -> Scores:
+    base_rates, groups = learned.counts / learned.counts.sum(), table.groups_of(rows)
+    return score(found, actual.codes, actual.segments, base_rates, groups, table.rng(3))
+
+
+def held_out_scores(table: ScoredTable, learned: Labels) -> Scores:
+    actual = Labels(learned.segments, table.held_codes)
+    return _scores(table, learned, table.held, table.held_probabilities, actual)
+
+
+def _truth_scores(
+    frame: pl.DataFrame, spec: LabelSpec, table: ScoredTable, learned: Labels, imputed: Predictions
+) -> Scores | None:
+    if spec.truth is None:
+        return None
+    rule = replace(spec.label_rule, column=spec.truth)
+    actual = rule.recode(frame.select(spec.truth)[imputed.rows], learned.segments)
+    if not (known := actual.known).any():
+        return None
+    found = imputed.probabilities if known.all() else imputed.probabilities[known]
+    actual = Labels(actual.segments, actual.codes[known])
+    return _scores(table, learned, imputed.rows[known], found, actual)
 
 
 def evaluate(
-    frame: pl.DataFrame, spec: LabelSpec, table: ScoredTable, imputed: Predictions
+    frame: pl.DataFrame,
+    spec: LabelSpec,
+    table: ScoredTable,
+    learned: Labels,
+    imputed: Predictions,
+    held_out: Scores,
+    promise: Promise,
+    change: ChangedMeaning | None,
 ) -> Evaluation:
-    labels, groups = table.labels, table.groups
-    base_rates = labels.counts / labels.counts.sum()
-
-    def scores(rows: Integers, found: Floats, codes: Integers, segments: list[str]) -> Scores:
-        together = None if groups is None else groups[rows]
-        return score(found, codes, segments, base_rates, together, table.rng(3))
-
-    held_out = scores(table.held, table.held_probabilities, table.held_codes, labels.segments)
-    truth = None
-    if spec.truth is not None:
-        rule = LabelRule(spec.truth, spec.missing_labels, spec.keep_labels)
-        actual = rule.recode(frame.select(spec.truth)[imputed.rows], labels.segments)
-        if (known := actual.known).any():
-            found = imputed.probabilities if known.all() else imputed.probabilities[known]
-            truth = scores(imputed.rows[known], found, actual.codes[known], actual.segments)
-    points = trade_off(table, spec.missingness, imputed.confidence)
-    signal = _has_signal(held_out)
+    sureness = sureness_of(imputed.probabilities, promise.odds if promise.hedged else None)
+    points = promise.bounds.trade_off(sureness, table.checks.covered[imputed.rows])
+    condition, signal = condition_of(promise, spec.missingness), held_out.has_signal
+    blanks, rows = len(imputed.rows), len(frame)
+    unchecked = promise.basis != "spot_check"
     return Evaluation(
-        verdict=_verdict(table, held_out, points),
+        verdict=verdict(blanks, rows, held_out, promise, points, condition, change),
+        basis=promise.basis,
+        condition=condition,
+        spot_check=promise.spot_check,
+        outlook=outlook(imputed, sureness, promise.bounds.assumed, rows) if unchecked else [],
+        changed_meaning=change,
         held_out=held_out,
-        truth=truth,
+        truth=_truth_scores(frame, spec, table, learned, imputed),
         calibration=_calibration(table.held_probabilities, table.held_codes),
         trade_off=points,
         columns=_columns(table) if signal else [],

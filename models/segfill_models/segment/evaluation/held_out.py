@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from segfill_models.base import Floats, Integers
+from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.columns.encoding import Encoded, Keys
 from segfill_models.records import Array, Record
 from segfill_models.segment.scorer import BaseScorer
@@ -45,12 +45,17 @@ class HeldOut(Record):
         keys: Keys,
         ids: pl.Series | None,
         codes: Integers,
+        drawn: Booleans,
     ) -> tuple[Integers, Floats]:
-        """Labelled rows of any version of the table, with probabilities blind to their label."""
+        """Labelled rows of any version of the table, with probabilities blind to their label.
+
+        If they are too many, those that were `drawn` for a spot check are among the ones kept.
+        """
         places, rest_are_new = self._places(keys, ids, codes)
         usable = (codes >= 0) & (codes < scorer.segment_count) & ((places >= 0) | rest_are_new)
         rows = np.flatnonzero(usable)
-        rows = rows[np.argsort(keys[rows])][: most_rows(scorer.segment_count, 50_000)]
+        rows = rows[np.argsort(keys[rows])]
+        rows = rows[(np.arange(len(rows)) < most_rows(scorer.segment_count, 50_000)) | drawn[rows]]
         probabilities, new = self.probabilities[places[rows]], places[rows] < 0
         probabilities[new] = scorer.probabilities(encoded[rows[new]])
         return rows, probabilities

@@ -1,12 +1,20 @@
 """How well probabilities match known labels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from segfill_models.base import Estimate, Floats, Integers
 from segfill_models.inference.draws import estimates, interval
 from segfill_models.segment.bins import sum_by
 from segfill_models.segment.sampling import invert
-from segfill_models.segment.schemas import BaseRateScores, ConfusionCell, Scores, SegmentScore
+from segfill_models.segment.schemas import (
+    BaseRateScores,
+    ColumnSignal,
+    ConfusionCell,
+    Scores,
+    SegmentScore,
+)
 from segfill_models.segment.scorer import FLOOR, chunks
 
 _DRAWS = 200
@@ -49,6 +57,15 @@ def design_effect(values: Floats, groups: Integers | None) -> float:
         return 1.0
     sums = np.bincount(np.unique(groups, return_inverse=True)[1], centred)
     return max(float(sums @ sums / (centred @ centred)), 1.0)
+
+
+def signal_shares(names: Sequence[str], amounts: Floats) -> list[ColumnSignal]:
+    """The columns with at least 1% of the total, largest first. A name may come several times."""
+    totals = dict.fromkeys(names, 0.0)
+    for name, amount in zip(names, amounts / max(amounts.sum(), 1e-300), strict=True):
+        totals[name] += amount
+    ranked = sorted(totals.items(), key=lambda item: -item[1])
+    return [ColumnSignal(column=name, share=share) for name, share in ranked if share >= 0.01]
 
 
 def _estimates(centres: Floats, draws: Floats) -> list[Estimate]:

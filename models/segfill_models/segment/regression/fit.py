@@ -28,7 +28,8 @@ from segfill_models.segment.regression.forward import (
 )
 from segfill_models.segment.regression.program import PROGRAM, Data
 from segfill_models.segment.scorer import Findings
-from segfill_models.segment.spec import Assumption, Priors, RegressionSpec
+from segfill_models.segment.spec import Missingness, Priors, RegressionSpec
+from segfill_models.segment.spot_checks.sample import Sample
 
 _FOLDS = 10
 _STORED_DRAWS = 128
@@ -62,7 +63,7 @@ class Regression:
         encoded: Encoded,
         labels: Labels,
         priors: Priors,
-        assumption: Assumption,
+        missingness: Missingness,
         seed: int,
     ) -> None:
         self._inputs, self._labels, self._seed = inputs, labels, seed
@@ -77,7 +78,7 @@ class Regression:
         labelled = collapse(self._rows, labels.codes, self._observed, segments)
         latent = np.flatnonzero(~labels.known & self._observed)
         pilot = coordinates.pilot(
-            labelled, len(latent), level_offsets(inputs), assumption == "by_segment"
+            labelled, len(latent), level_offsets(inputs), missingness == "by_segment"
         )
         data = Data(
             **_labelled_data(labelled),
@@ -163,9 +164,9 @@ def _blank_notes(inputs: Inputs, encoded: Encoded, outcome: str) -> list[str]:
     ]
 
 
-def fit(table: TypedFrame, spec: RegressionSpec, progress: Progress) -> SegmentsOnTable:
-    frame = table.frame
-    labels = spec.label_rule.read(frame)
+def fit(whole: TypedFrame, spec: RegressionSpec, progress: Progress) -> SegmentsOnTable:
+    table = spec.to_learn_from(whole)
+    frame, labels = table.frame, spec.label_rule.read(table.frame)
     inputs = Inputs.learn(table, [spec.outcome, *spec.covariates])
     encoded = inputs.encode(frame)
     progress(0.1, "fitting the posterior")
@@ -177,13 +178,15 @@ def fit(table: TypedFrame, spec: RegressionSpec, progress: Progress) -> Segments
     keys = encoded.keys(labels.codes, spec.seed)
     labelled = np.flatnonzero(labels.known)
     shuffled = labelled[np.argsort(keys[labelled])]
-    held = shuffled[: most_rows(len(labels.segments), 10_000)]
+    first = np.arange(len(shuffled)) < most_rows(len(labels.segments), 10_000)
+    held = shuffled[first | Sample.of(frame).drawn[shuffled]]
     folds = np.array_split(held, min(round(_FOLDS * len(held) / len(shuffled)) or 1, len(held)))
     findings = Findings(
         held_out_rows=held,
         held_out_probabilities=np.vstack(
             [regression.scorer(without=fold).probabilities(encoded[fold]) for fold in folds]
         ),
+        held_out_draws=np.zeros(len(held), int),  # One row hardly moves a regression.
         parameters=regression.parameters(),
         log_likelihood=regression.log_likelihood(),
         diagnostics=regression.posterior.diagnostics,
@@ -191,4 +194,4 @@ def fit(table: TypedFrame, spec: RegressionSpec, progress: Progress) -> Segments
         left_out=[],
     )
     progress(0.8, "evaluating")
-    return assemble(frame, spec, labels, encoded, keys, regression.scorer(), findings)
+    return assemble(whole.frame, spec, labels, encoded, keys, regression.scorer(), findings)

@@ -4,7 +4,6 @@ This is sequential Poisson sampling (Ohlsson 1998): rows are sorted by a uniform
 size. With equal sizes it is a simple random sample.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,18 +11,23 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans, Floats, Integers
-from segfill_models.columns.values import quantities
+from segfill_models.columns.provenance import added_columns
+from segfill_models.columns.values import as_text, quantities
 from segfill_models.errors import SpecError
 
 _EVEN_SHARE = 0.5  # Of the sizes, so that favouring some rows at most halves another's chance.
 
 
 def sizes_favouring(amounts: pl.Series, doubt: Floats) -> Floats:
-    """Larger for the rows that add most variance to a total (Zrnic and Candès 2024)."""
+    """Larger for the rows that add most variance to a total (Zrnic and Candès 2024).
+
+    `doubt` is the chance that a row's guess is wrong, and 0 for a row that has a label.
+    """
     if not amounts.dtype.is_numeric():
         raise SpecError(f"Column {amounts.name!r} does not hold amounts to favour.", "favour")
     spread = np.abs(np.nan_to_num(quantities(amounts))) * np.sqrt(doubt)
-    return np.asarray(_EVEN_SHARE + (1 - _EVEN_SHARE) * spread / max(spread.mean(), 1e-300))
+    typical = spread.sum() / max(np.count_nonzero(doubt), 1)
+    return np.asarray(_EVEN_SHARE + (1 - _EVEN_SHARE) * spread / max(typical, 1e-300))
 
 
 def chances(sizes: Floats, drawn: int) -> Floats:
@@ -35,13 +39,19 @@ def chances(sizes: Floats, drawn: int) -> Floats:
     return np.asarray(np.minimum(sizes * scale, 1))
 
 
+def records_to_show(cells: pl.DataFrame, label: str) -> pl.DataFrame:
+    """As text, without the label's column or any earlier guess at it."""
+    hidden = {label, *added_columns(label, cells.columns)}
+    return pl.DataFrame([as_text(column) for column in cells if column.name not in hidden])
+
+
 @dataclass(frozen=True)
 class Draw:
     order: pl.DataFrame
     """The `key` and `size` of every row that could be drawn, in the order of drawing."""
     positions: Integers
     """The places in that order of the rows to ask about."""
-    rows: Sequence[int]
+    rows: list[int]
     """Their numbers in the table."""
 
     @classmethod

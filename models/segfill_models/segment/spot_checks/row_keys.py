@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from segfill_models.columns.provenance import added_columns
+from segfill_models.columns.record_ids import record_keys
 from segfill_models.columns.values import as_text
 from segfill_models.records import Record
 
@@ -31,7 +32,7 @@ class RowKey(Record):
         """A distinct key for each row. It is null where an id is blank or repeated."""
         texts = [as_text(cells[name]) for name in self.columns]
         if self.is_id:
-            ids = texts[0].str.strip_chars()
+            ids = record_keys(texts[0].str.strip_chars())
             return ids.set(ids.is_duplicated() | (ids == ""), None).alias("key")
         parts = [pl.repeat("", len(cells), eager=True), *(text.fill_null("") for text in texts)]
         content = pl.select(content=pl.concat_str(parts, separator="\x1f"))

@@ -11,6 +11,7 @@ from segfill_models.segment.estimation.scored_table import group_numbers
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.scorer import Findings
 from segfill_models.segment.spec import SegmentSpec
+from segfill_models.segment.spot_checks.sample import Sample
 from segfill_models.segment.stacking.features import Ranking, features
 from segfill_models.segment.stacking.groups import assign_folds, learn_siblings
 from segfill_models.segment.stacking.learners.boosting.model import HOW_TO_GET_OPENMP, has_openmp
@@ -63,7 +64,9 @@ def _notes(columns: Screened, has_twins: bool) -> list[str]:
     return notes
 
 
-def fit(table: TypedFrame, spec: SegmentSpec, progress: Progress) -> SegmentsOnTable:
+def fit(whole: TypedFrame, spec: SegmentSpec, progress: Progress) -> SegmentsOnTable:
+    table = spec.to_learn_from(whole)
+    drawn = Sample.of(table.frame).drawn
     labels = spec.label_rule.read(table.frame)
     columns = screen(table, spec, labels)
     inputs, encoded, segments = columns.inputs, columns.encoded, len(labels.segments)
@@ -84,7 +87,7 @@ def fit(table: TypedFrame, spec: SegmentSpec, progress: Progress) -> SegmentsOnT
         labels=labels.codes[order],
         segment_names=labels.segments,
         units=units,
-        fold=assign_folds(units, segments),
+        fold=assign_folds(units, segments, drawn[order]),
         seed=spec.seed,
         blank_texts=blank_texts,
     )
@@ -108,7 +111,7 @@ def fit(table: TypedFrame, spec: SegmentSpec, progress: Progress) -> SegmentsOnT
     held, probabilities, siblings = order[stacked.held], stacked.held_probabilities, None
     if inputs.group is not None and encoded.groups is not None:
         siblings, probabilities = learn_siblings(
-            encoded.groups, inputs.group, labels, held, probabilities, training.rng(0, 2)
+            encoded.groups, inputs.group, labels, held, drawn, probabilities, training.rng(0, 2)
         )
     scorer = StackScorer(
         inputs=inputs,
@@ -125,6 +128,7 @@ def fit(table: TypedFrame, spec: SegmentSpec, progress: Progress) -> SegmentsOnT
     findings = Findings(
         held_out_rows=held,
         held_out_probabilities=probabilities,
+        held_out_draws=training.fold[stacked.held],
         parameters=parameters(names, stacked.weights),
         log_likelihood=None,
         diagnostics=stacked.diagnostics,
@@ -132,4 +136,4 @@ def fit(table: TypedFrame, spec: SegmentSpec, progress: Progress) -> SegmentsOnT
         left_out=columns.left_out,
     )
     progress(0.85, "evaluating")
-    return assemble(table.frame, spec, labels, encoded, keys, scorer, findings)
+    return assemble(whole.frame, spec, labels, encoded, keys, scorer, findings)

@@ -96,11 +96,12 @@ def learn_group(values: pl.Series, labels: Labels) -> CategoryInput:
     return without_stand_ins(column, column.encode(values), labels.known)
 
 
-def assign_folds(units: Integers, segments: int) -> Integers:
+def assign_folds(units: Integers, segments: int, drawn: Booleans) -> Integers:
     """A fold for each of some shuffled rows, the same for rows of one unit; -1 for none.
 
     A small table is cut in five. A larger one holds out enough rows to weigh and score the
-    evidence, and leaves each fold's model more to learn from.
+    evidence, and leaves each fold's model more to learn from. Rows that were `drawn` for a spot
+    check are always held out.
     """
     rows = len(units)
     count, size = (5, rows / 5) if rows <= 12_000 else (3 if rows <= 100_000 else 1, rows / 8)
@@ -109,14 +110,14 @@ def assign_folds(units: Integers, segments: int) -> Integers:
         units, return_index=True, return_inverse=True, return_counts=True
     )
     if len(first) < 2:
-        return assign_folds(np.arange(rows), segments)
+        return assign_folds(np.arange(rows), segments, drawn)
     order = np.argsort(first)
     starts = np.empty_like(sizes)
     starts[order] = sizes[order].cumsum() - sizes[order]
     # The last unit is kept out of the first fold, so that there are always rows to learn from.
     places = np.maximum(starts // size, starts == starts.max())
     fold = np.unique(places, return_inverse=True)[1][unit]
-    return np.where(fold < count, fold, -1)
+    return np.where(fold < count, fold, np.where(np.isin(unit, unit[drawn]), unit % count, -1))
 
 
 def learn_siblings(
@@ -124,12 +125,14 @@ def learn_siblings(
     column: CategoryInput,
     labels: Labels,
     held: Integers,
+    drawn: Booleans,
     probabilities: Floats,
     rng: np.random.Generator,
 ) -> tuple[Siblings, Floats]:
     """Each group's labels, and the held-out probabilities updated by them.
 
-    A held-out row sees its siblings only as often as an unlabelled row has any.
+    A held-out row sees its siblings only as often as an unlabelled row has any, unless it was
+    `drawn` for a spot check and so is such a row itself.
     """
     blank, size = column.blank, len(column.levels)
     counted = labels.known & (groups != blank)
@@ -141,7 +144,7 @@ def learn_siblings(
     ours, theirs = _sibling_rates(
         np.where(groups == blank, size + np.arange(len(groups)), groups), labels.known
     )
-    seen = (rng.random(size + 1) * ours < theirs)[groups[held], None]
+    seen = (rng.random(size + 1) * ours < theirs)[groups[held], None] | drawn[held, None]
     return Siblings(counts=counts, strength=strength), with_prior(
         others * seen, probabilities, strength
     )

@@ -80,9 +80,11 @@ def _usable(
     table: TypedFrame, spec: SegmentSpec, labels: Labels
 ) -> tuple[list[str], list[LeftOut]]:
     columns, named = table.frame.columns, spec.predictors is not None
+    since = spec.labelled_since
     reserved: dict[str | None, str] = {
         **dict.fromkeys(spec.exclude, "the spec excludes it"),
         **dict.fromkeys(added_columns(spec.segment, columns), "a filling added it"),
+        **({since.column: "it dates the labels"} if since and not named else {}),
         spec.id_column: "it is the id column",
         spec.truth: "it is the truth column",
     }

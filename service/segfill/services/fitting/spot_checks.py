@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from segfill.errors import InvalidError
 from segfill.services.context import Context
@@ -13,11 +12,9 @@ from segfill.services.fitting.results import FitOnTable
 from segfill.store import datasets, idempotency, spot_checks
 from segfill.store.idempotency import IdempotencyKey
 from segfill.store.schema import Answer, Json, SpotCheck
-from segfill_models.columns.provenance import added_columns
 from segfill_models.columns.spelling import find_column
-from segfill_models.columns.values import as_text
 from segfill_models.segment.predictions import Predictions
-from segfill_models.segment.spot_checks.drawing import Draw, sizes_favouring
+from segfill_models.segment.spot_checks.drawing import Draw, records_to_show, sizes_favouring
 from segfill_models.segment.spot_checks.row_keys import RowKey
 from segfill_models.segment.spot_checks.sample import Sample
 
@@ -90,8 +87,7 @@ def records(context: Context, check: SpotCheck) -> list[dict[str, Any] | None]:
         return [None] * len(check.items)
     keys = row_key.of(cells)
     wanted = keys.is_in([item["key"] for item in check.items]).fill_null(False)
-    hidden = {check.label_column, *added_columns(check.label_column, cells.columns)}
-    shown = pl.DataFrame([as_text(c.filter(wanted)) for c in cells if c.name not in hidden])
+    shown = records_to_show(cells.filter(wanted), check.label_column)
     by_key = dict(zip(keys.filter(wanted), shown.iter_rows(named=True), strict=False))
     return [by_key.get(item["key"]) for item in check.items]
 

@@ -4,28 +4,32 @@ import numpy as np
 import polars as pl
 import pytest
 from tests.models.support import REGRESSION, STACK, blanks, labelled, parameters, shifted
-from tests.support.coverage import SIGNALS, SPECS, coverage, simulate
+from tests.support.coverage import SIGNALS, SPECS, Trial, averaged, simulate
 
 from segfill_models import SpecError, fit, load, save
-from segfill_models.segment.schemas import FillOptions, TotalsQuery
+from segfill_models.base import FillOptions
+from segfill_models.segment.schemas import TotalsQuery
 
 
-@pytest.mark.parametrize("assumption", ["at_random", "by_segment"])
+@pytest.mark.parametrize("way", ["by a column", "by segment"])
 @pytest.mark.parametrize(("kind", "runs"), [("segment_regression", 30), ("segment", 8)])
-def test_intervals_cover_the_tables_own_truth(kind, runs, assumption):
-    found = [coverage(kind, assumption, signal, runs, 600) for signal in SIGNALS.values()]
+def test_intervals_cover_the_tables_own_truth(kind, runs, way):
+    found = [
+        averaged([Trial.run(kind, way, signal, 600, seed).outcome() for seed in range(runs)])
+        for signal in SIGNALS.values()
+    ]
     # A table's three segments tend to miss together, so each table counts as one trial.
     least = 0.95 - 3 * np.sqrt(0.95 * 0.05 / (2 * runs))
     assert np.mean([c.shares for c in found]) > least
     assert np.mean([c.totals for c in found]) > least
     strong, weak = found
     assert strong.width < 0.1
-    assert weak.width > (2.5 if assumption == "by_segment" else 1) * strong.width
+    assert weak.width > (2.5 if way == "by segment" else 1) * strong.width
 
 
 @pytest.mark.parametrize("kind", SPECS)
-def test_by_segment_recovers_shares_and_rates_that_the_default_misses(kind):
-    frame, truth = simulate(5000, 1.5, "by_segment", seed=0)
+def test_by_segment_recovers_shares_and_rates_that_at_random_misses(kind):
+    frame, truth = simulate(5000, 1.5, "by segment", seed=0)
     spec = {"kind": kind, "segment": "segment", "missingness": "by_segment"} | SPECS[kind]
     model = fit(frame, spec)
     found, report = parameters(model), load(save(model)).on(frame).missingness()
@@ -158,7 +162,7 @@ def test_draws_keep_the_mix_that_most_probable_labels_distort():
 
 @pytest.mark.parametrize("id_column", ["deal", None])
 def test_rows_edited_since_the_fit_do_not_pass_for_held_out(id_column):
-    frame, truth = simulate(1000, 0.6, "by_segment", seed=1)
+    frame, truth = simulate(1000, 0.6, "by segment", seed=1)
     frame = frame.with_row_index("deal")
     model = fit(frame, {"kind": "segment", "segment": "segment", "id_column": id_column})
     before = model.on(frame).missingness().shares
@@ -177,3 +181,29 @@ def test_imputed_means_lie_among_the_amounts_of_the_blanks(deals):
     for item in model.on(frame).totals(query).items:
         if mean := item.at_random.imputed.mean:
             assert spans[item.by][0] <= mean.lower <= mean.upper <= spans[item.by][1]
+
+
+def test_a_total_by_account_lies_well_inside_its_interval():
+    rng = np.random.default_rng(0)
+    account = rng.integers(1200, size=3000)
+    z, blank = rng.integers(3, size=1200)[account], (rng.random(1200) < 0.3)[account]
+    amount = np.exp(8 + z + rng.normal(size=3000))
+    frame = labelled({"account": account.astype(str), "amount": amount}, z, blank)
+    totals = fit(frame, STACK | {"group": "account"}).on(frame).totals(TotalsQuery(column="amount"))
+    for k, item in enumerate(totals.items):
+        total = item.at_random.total.sum
+        assert 0.3 < (total.estimate - total.lower) / (total.upper - total.lower) < 0.7
+        assert total.lower < amount[z == k].sum() < total.upper
+
+
+def test_a_level_has_the_same_totals_among_many_as_alone(deals):
+    frame, model = deals
+    levels = np.random.default_rng(0).zipf(1.3, len(frame)).clip(max=300).astype(str)
+    applied = model.on(frame.with_columns(Owner=levels))
+    together = applied.totals(TotalsQuery(column="Amount", by="Owner")).items
+    for level in ("1", "4", "25"):
+        alone = applied.totals(TotalsQuery(column="Amount", where=[f"Owner={level}"])).items
+        for one, other in zip(alone, (i for i in together if i.by == level), strict=True):
+            ours, theirs = one.by_segment.total.sum, other.by_segment.total.sum
+            assert ours.estimate == pytest.approx(theirs.estimate)
+            assert ours.upper - ours.lower == pytest.approx(theirs.upper - theirs.lower, rel=0.3)

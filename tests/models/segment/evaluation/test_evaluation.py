@@ -12,8 +12,8 @@ from segfill_models.base import FillOptions
 from segfill_models.columns.labels import LabelRule
 from segfill_models.inference.importance import pareto_k
 from segfill_models.segment.estimation.propensity import area_under_curve
+from segfill_models.segment.evaluation.precision import wilson_lower
 from segfill_models.segment.evaluation.scores import sampled_f1, score
-from segfill_models.segment.evaluation.trade_off import wilson_lower
 
 
 def guesses(seed, rows, segments):
