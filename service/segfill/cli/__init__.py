@@ -12,6 +12,7 @@ app = typer.Typer(
 )
 app.command()(local.fill)
 app.command()(local.fit)
+app.command()(local.spot_check)
 app.command()(processes.serve)
 app.command()(processes.worker)
 app.add_typer(keys.app, name="keys")

@@ -1,4 +1,4 @@
-"""What `fill` and `fit` do: read, fit and write, through the same code as the service."""
+"""What the local commands do: read, fit and write, through the same code as the service."""
 
 import contextlib
 import json
@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 import segfill_models
-from segfill.cli import terminal
+from segfill.cli import spot_checks, terminal
 from segfill.cli.options import load_settings
 from segfill.errors import InvalidError
 from segfill.tables import (
@@ -25,6 +25,7 @@ from segfill.tables import (
 )
 from segfill_models import FitError, SpecError
 from segfill_models.base import FillOptions
+from segfill_models.segment.spec import SegmentSpec
 
 _FORMATS: dict[str, Format] = {f".{format}": format for format in MEDIA_TYPES}
 _GUARDED = "Cells that got an apostrophe, so that no spreadsheet runs them: {:,}."
@@ -98,13 +99,14 @@ def run(
     options: ReadOptions,
     wanted: Mapping[str, Any],
     outputs: Outputs,
+    answers: Sequence[Path],
     sureness: FillOptions | None = None,
 ) -> None:
     """`fill` gives `sureness`, and cares for the labels; `fit` does not, and gets the estimates."""
     spec, limits = segfill_models.parse_spec(wanted), load_settings({}).limits
     table, notes = read_table(file, options, limits)
     spec = spec.resolve(table.reading.names)
-    typed = table.frame_for(spec)
+    typed = spot_checks.answered(table, spec, answers)
     spec.check(typed.frame)
     check_size(typed.frame, spec, limits)
     terminal.show_notes(notes)
@@ -131,6 +133,27 @@ def run(
     if sureness is None:
         terminal.show_estimates(model.summary)
     terminal.show_written(outputs.paths)
+
+
+def draw_spot_check(
+    file: Path,
+    options: ReadOptions,
+    wanted: Mapping[str, Any],
+    workbook: Path,
+    rows: int,
+    favour: str | None,
+    answers: Sequence[Path],
+) -> None:
+    if workbook.suffix.lower() != ".xlsx":
+        raise InvalidError(f"{workbook} must end in .xlsx.")
+    if workbook.exists():
+        raise InvalidError(f"{workbook} exists, and may hold answers. Choose another name.")
+    table, notes = read_table(file, options, load_settings({}).limits)
+    terminal.show_notes(notes)
+    spec = SegmentSpec.model_validate(wanted).resolve(table.reading.names)
+    content, drawn = spot_checks.draw(table, spec, rows, favour, answers)
+    _write(workbook, [content])
+    terminal.show_drawn(drawn, workbook)
 
 
 def _write(path: Path, pieces: Iterable[bytes]) -> None:

@@ -13,6 +13,8 @@ from rich.table import Column, Table
 from segfill.display import fixed, number, p_value, percent
 from segfill_models import base
 from segfill_models.segment.model import SegmentModel
+from segfill_models.segment.schemas import Outlook
+from segfill_models.segment.spot_checks.answers import FEWEST_ANSWERS
 
 _MOST_SEGMENTS = 12
 _MOST_PARAMETERS = 40
@@ -49,6 +51,8 @@ def show_notes(notes: Iterable[str]) -> None:
 
 def show_segments(model: SegmentModel, filling: base.Filling | None) -> None:
     _results.print(printable(model.evaluation.verdict))
+    if model.evaluation.basis == "assumed" and model.evaluation.outlook:
+        _show_outlook(model.evaluation.outlook)
     if filling is None:
         return
     _, labels = filling.gaps[model.spec.segment]
@@ -64,6 +68,26 @@ def show_segments(model: SegmentModel, filling: base.Filling | None) -> None:
     )
     unsure = f"; {labels.null_count():,} were too unsure, and stay empty" * labels.has_nulls()
     _results.print(f"Filled {filled.total():,} of {len(labels):,} gaps{unsure}.")
+
+
+def _show_outlook(outlook: Sequence[Outlook]) -> None:
+    _results.print("With answers from `segfill spot-check`, and no assumption, expect:")
+    _show_table(
+        ["Answers", "Rows at 80%", "Rows at 90%", "Shares within"],
+        [
+            [str(o.answers), f"{o.rows_at_80:,}", f"{o.rows_at_90:,}", percent(o.share_margin, 1)]
+            for o in outlook
+        ],
+        len(outlook),
+    )
+
+
+def show_drawn(rows: int, workbook: Path) -> None:
+    show_written([workbook])
+    _results.print(
+        f"Label its {rows:,} rows from the top, without skipping. You may stop after any row from "
+        f"the {FEWEST_ANSWERS}th on. Then give it to `segfill fill` as --answers."
+    )
 
 
 def show_estimates(summary: base.Summary) -> None:
