@@ -124,7 +124,8 @@ class Server(Client):
         """Sends a request such as `GET /`, or the start of one, and leaves the reply unread."""
         head = f"{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length or len(body)}"
         connection = socket.create_connection((self.base_url.host, self.base_url.port), 120)
-        connection.sendall(f"{head}\r\n\r\n".encode() + body)
+        connection.sendall(f"{head}\r\n\r\n".encode())
+        connection.sendall(body)
         return connection
 
     def is_ready(self) -> bool:

@@ -53,6 +53,8 @@ class Admission:
     def __init__(self, context: Context) -> None:
         wait = context.settings.heavy_wait_seconds
         self.memory = Budget(wait, "The service is busy with other large requests.")
+        # For what comes before admission, or a burst of requests would take every thread.
+        self.preparing = asyncio.Semaphore(2)
         self.sources = {
             name: Budget(wait, f"Source {name!r} is still being read for another request.")
             for name in context.settings.sources
@@ -86,11 +88,13 @@ async def admitted(
     """`arrival` is a file that the request brought. `names` adds to the ids in its path."""
     if arrival is None:
         await request.body()
-    context, arrival = request.app.state.context, arrival or Arrival()
-    size = await run_in_threadpool(footprint, context, {**request.path_params, **names}, arrival)
+    context, admission = request.app.state.context, request.app.state.admission
+    arrival, names = arrival or Arrival(), {**request.path_params, **names}
+    async with admission.preparing:
+        size = await run_in_threadpool(footprint, context, names, arrival)
     least = _LEAST_PACKED_SHARE if arrival.is_packed else _LEAST_SHARE
     share = min(max(size / context.settings.heavy_memory, least), 1)
-    async with _while_wanted(request, request.app.state.admission.memory, share):
+    async with _while_wanted(request, admission.memory, share):
         yield
 
 

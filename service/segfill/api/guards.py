@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 
-from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -40,7 +39,7 @@ async def identify(scope: Scope, headers: Headers, keyring: Keyring) -> Client |
     guarded = path.startswith(_GUARDED)
     if guarded and keyring.is_stale:
         try:
-            await run_in_threadpool(keyring.refresh)
+            await keyring.refreshed()
         except SQLAlchemyError:
             if path != "/metrics":  # Which reports the outage, to the keys that were last known.
                 raise

@@ -35,6 +35,7 @@ def run(settings: Settings) -> None:
         access_log=False,
         server_header=False,
         ws="none",
+        timeout_keep_alive=75,  # Longer than clients and proxies, or they meet a closing socket.
         timeout_graceful_shutdown=3,
     )
     # A light request takes the interpreter's lock dozens of times, and waits this long each time.

@@ -61,12 +61,16 @@ async def _received(request: Request) -> AsyncIterator[UploadFile]:
                 raise InvalidError("The form must hold one file, as from `curl -F file=@FILE`.")
             yield files[0]
         return
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
-        file = UploadFile(cast(BinaryIO, spool), size=0)
+    spool = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115  # Closed in a thread.
+    file = UploadFile(cast(BinaryIO, spool), size=0)
+    try:
         async for piece in request.stream():
-            await file.write(piece)
+            async with request.app.state.admission.preparing:
+                await file.write(piece)
         await file.seek(0)
         yield file
+    finally:
+        await file.close()
 
 
 async def _content(request: Request) -> AsyncIterator[bytes]:

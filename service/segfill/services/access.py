@@ -1,5 +1,6 @@
 """Who may use the service."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ class Keyring:
         self._context = context
         self._clients: dict[str, Client] = {}
         self._fresh_until = 0.0
+        self._refreshing: asyncio.Task[None] | None = None
         self.keys_required = True
 
     @property
@@ -44,6 +46,12 @@ class Keyring:
         # Revoked keys count, so that revoking the last one does not throw the service open.
         self.keys_required = bool(stored or clients) or not is_loopback(settings.host)
         self._fresh_until = time.monotonic() + _FRESH_SECONDS
+
+    async def refreshed(self) -> None:
+        """Requests that arrive together wait for one query."""
+        if self._refreshing is None or self._refreshing.done():
+            self._refreshing = asyncio.create_task(asyncio.to_thread(self.refresh))
+        await asyncio.shield(self._refreshing)
 
     def refuse_open_binding(self) -> None:
         self.refresh()

@@ -1,8 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from dbos import DBOSClient
 from tests.support.api import Model, refused
-from tests.support.database import sql
+from tests.support.database import migrated, sql
 from tests.support.deals import SPEC, csv, deals
 from tests.support.processes import spawned_by
 from tests.support.server import serve, until
@@ -100,3 +101,15 @@ def test_downtime_is_made_up_by_one_run_and_its_refusal_is_recorded(server):
     [missed] = model.history
     assert missed["status"] == "failed"
     assert "'Seats'" in missed["error"]["detail"]
+
+
+def test_a_schedule_that_the_first_release_left_with_dbos_is_removed(tmp_path):
+    with migrated({"data_dir": tmp_path}) as context:
+        dbos = DBOSClient(
+            system_database_engine=context.database.engine, application_name="segfill"
+        )
+        dbos.apply_schedules(
+            [{"schedule_name": "m", "workflow_name": "tick", "schedule": "0 2 * * *"}]
+        )
+        context.queue.register_queues()
+        assert dbos.list_schedules() == []

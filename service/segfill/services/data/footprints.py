@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from segfill.errors import NotFoundError
 from segfill.services.context import Context
-from segfill.store import datasets, fits, models
+from segfill.store import datasets, fits, models, spot_checks
 from segfill.store.schema import Json, Version
 
 _PER_BYTE = 10
@@ -46,6 +46,9 @@ def _subject(session: Session, names: Mapping[str, str]) -> tuple[Version | None
         if "fit_id" in names:
             fit = fits.get(session, names["fit_id"])
             return datasets.used_by(session, fit), fit.spec
+        if "check_id" in names:
+            check = spot_checks.get(session, names["check_id"])
+            return datasets.latest(session, check.dataset_id), {}
         if "name" in names:
             model = models.get(session, names["name"])
             return datasets.latest(session, model.dataset_id), model.spec
@@ -53,7 +56,7 @@ def _subject(session: Session, names: Mapping[str, str]) -> tuple[Version | None
 
 
 def footprint(context: Context, names: Mapping[str, str], arrival: Arrival) -> int:
-    """`names` may hold a `dataset_id`, a `fit_id` or a model's `name`."""
+    """`names` may hold a `dataset_id`, a `fit_id`, a `check_id` or a model's `name`."""
     reading = arrival.size * (_PER_PACKED_BYTE if arrival.is_packed else _PER_BYTE)
     with context.database.read() as session:
         version, spec = _subject(session, names)
