@@ -15,6 +15,7 @@ NAMES = (
     "coverage",
     "prediction_latency",
     "soak",
+    "traffic",
 )
 
 
