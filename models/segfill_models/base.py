@@ -151,6 +151,8 @@ class Filling:
     """New columns, with a value or null for every row."""
     gaps: dict[str, tuple[Integers, pl.Series]] = field(default_factory=dict)
     """For each of the user's columns, the rows to overwrite and their values; null clears."""
+    markers: list[str] = field(default_factory=list)
+    """Text that means "missing", such as `unknown`. A gap that is left unfilled keeps it."""
 
 
 class Skill(Record):

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field, TypeAdapter
 
 from segfill_models.base import BaseSpec, ModelOnTable, Progress
+from segfill_models.columns.labels import refuse_amounts
 from segfill_models.columns.meaning import Meaning, TypedFrame
 from segfill_models.columns.provenance import without_other_guesses
 from segfill_models.fiml.contingency.model import TableModel, TableSummary
@@ -59,6 +60,8 @@ def fit(
     resolved = parse_spec(spec).resolve(frame.columns)
     needed = pl.DataFrame([frame[name] for name in resolved.needed_columns(frame.columns)])
     table = TypedFrame.of(needed, meanings)
+    if (label := resolved.label_column) and table.meanings[label] == "number":
+        refuse_amounts(table.frame[label])
     resolved.check(table.frame)
     return fit_table(table, resolved, progress).model
 

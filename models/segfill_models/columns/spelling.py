@@ -1,6 +1,7 @@
-"""When two spellings mean the same thing: they differ only in case, width or outer spaces."""
+"""When two spellings mean the same thing."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -8,13 +9,34 @@ import polars as pl
 
 from segfill_models.errors import SpecError
 
+_DASHES = str.maketrans("‐‑–—−", "-----")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])(?:\s+-\s+|\s+|[-_])(?=[^\W_])")
+_ZERO_FRACTION = re.compile(r"(-?[0-9]+)\.00?")
+
 
 def fold(text: str) -> str:
+    """The same for spellings that differ only in case, width or outer spaces."""
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def folded(values: pl.Series) -> pl.Series:
     return values.replace({spelling: fold(spelling) for spelling in values.drop_nulls().unique()})
+
+
+def label_key(label: str) -> str:
+    """As `fold`, and also the same for `Mid-Market` and `Mid Market`, or `541511` and `541511.0`.
+
+    Other marks count: `C`, `C++` and `C#` differ, as do `A` and `A-`, and `62.1` and `62.10`.
+    """
+    text = fold(label).translate(_DASHES)
+    if whole := _ZERO_FRACTION.fullmatch(text):
+        return whole[1]
+
+    def joint(gap: re.Match[str]) -> str:
+        is_range = text[gap.start() - 1].isdigit() and text[gap.end()].isdigit()
+        return (gap[0].strip() or " ") if is_range else " "
+
+    return _BETWEEN_WORDS.sub(joint, text)
 
 
 def respellings(values: pl.Series) -> dict[str, str]:

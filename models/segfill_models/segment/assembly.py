@@ -6,6 +6,7 @@ import polars as pl
 from segfill_models.base import Floats, Parameter
 from segfill_models.columns.encoding import Encoded, Keys
 from segfill_models.columns.labels import Labels
+from segfill_models.columns.look_alikes import among, label_map_for, look_alike_notes
 from segfill_models.columns.provenance import guesses_in
 from segfill_models.segment.estimation.scored_table import ScoredTable, group_numbers
 from segfill_models.segment.estimation.shares import ImputedSums, missing_rates, shares
@@ -115,19 +116,23 @@ def assemble(
     imputed = Predictions.of(
         labels.segments, table.unlabelled, ids, table.probabilities, promise.odds, unseen
     )
+    notes, alikes = _notes(frame, spec, table, learned) + findings.notes, among(labels)
+    label_map = label_map_for(alikes, spec.label_map) if alikes else {}
     model = SegmentModel(
         spec=spec,
         summary=SegmentSummary(
             parameters=findings.parameters + _shares(table, spec, promise.odds),
             log_likelihood=findings.log_likelihood,
             diagnostics=findings.diagnostics,
-            notes=_notes(frame, spec, table, learned) + findings.notes,
+            notes=look_alike_notes(alikes, label_map) + notes,
             rows=len(frame),
             labelled=len(frame) - len(table.unlabelled),
             unlabelled=len(table.unlabelled),
             segments=labels.segments,
             predictors=scorer.inputs.names,
             left_out=findings.left_out,
+            look_alikes=alikes,
+            suggested_label_map=label_map,
             group=scorer.inputs.group and scorer.inputs.group.name,
         ),
         evaluation=evaluate(frame, spec, table, labels, imputed, scores, promise, change),

@@ -84,7 +84,8 @@ class SegmentModel(Fitted):
 
     def impute(self, frame: pl.DataFrame) -> Predictions:
         """Scores the rows whose label is missing."""
-        return self._score(frame, np.flatnonzero(~self.spec.label_rule.recode(frame).known))
+        labels = self.spec.label_rule.recode(frame, self.summary.segments)
+        return self._score(frame, np.flatnonzero(~labels.known))
 
     def on(self, frame: pl.DataFrame, imputed: Predictions | None = None) -> SegmentsOnTable:
         frame = without_other_guesses(frame, self.spec.segment)

@@ -124,7 +124,8 @@ class SegmentsOnTable(ModelOnTable):
         rows = np.concatenate([imputed.rows, answers["row"]])
         order = np.argsort(rows, kind="stable")
         written = pl.concat([labels, answers["label"]]).gather(order)
-        return Filling(pl.DataFrame(added), {column: (rows[order], written)})
+        markers = self.model.spec.label_rule.markers_in(self.frame)
+        return Filling(pl.DataFrame(added), {column: (rows[order], written)}, markers)
 
     def totals(self, query: TotalsQuery) -> Totals:
         return add_up(self.frame, query, self.scored, self.imputed, self.model.odds)

@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal
 
 from segfill_models.base import Estimate, Summary
+from segfill_models.columns.look_alikes import LookAlike
 from segfill_models.records import Record
 
 Basis = Literal["like_labelled", "assumed", "spot_check"]
@@ -27,6 +28,10 @@ class SegmentSummary(Summary):
     left_out: list[LeftOut] = []
     group: str | None = None
     """The column whose rows were treated as belonging together."""
+    look_alikes: list[LookAlike] = []
+    """Labels that were learned as segments of their own, but may be other spellings of one."""
+    suggested_label_map: dict[str, str] = {}
+    """The spec's `label_map` that would merge them all."""
 
 
 class SegmentScore(Record):

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from segfill_models.base import BaseSpec, Booleans, Floats
 from segfill_models.columns.labels import LabelRule
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.provenance import added_columns
-from segfill_models.columns.spelling import find_column
+from segfill_models.columns.spelling import find_column, label_key
 from segfill_models.columns.values import as_text, first_repeat, is_date
 from segfill_models.errors import SpecError
 from segfill_models.records import Record
@@ -77,6 +77,8 @@ class LabelSpec(BaseSpec):
     """Further labels that mean "missing", such as `0`."""
     keep_labels: list[str] = []
     """Placeholders, such as `unknown`, that are real labels in this table."""
+    label_map: dict[str, str] = {}
+    """Labels that count as another, as in `{"MM": "Mid-Market"}`. Recorded cells stay as typed."""
     missingness: Missingness = "either"
     """Why labels are missing: `at_random` given the other columns, or `by_segment`. With `either`,
     every promise holds under both."""
@@ -85,9 +87,18 @@ class LabelSpec(BaseSpec):
     seed: int = Field(0, ge=0, lt=2**31)
     """The same data, spec and seed give the same result."""
 
+    @field_validator("label_map")
+    @classmethod
+    def _leads_to_one_label(cls, label_map: dict[str, str]) -> dict[str, str]:
+        targets = {label_key(label): label_key(other) for label, other in label_map.items()}
+        for label, other in label_map.items():
+            if not targets[label_key(label)] == targets.get(key := label_key(other), key) == key:
+                raise ValueError(f"{label!r} must lead to one label, which is not mapped on")
+        return label_map
+
     @property
     def label_rule(self) -> LabelRule:
-        return LabelRule(self.segment, self.missing_labels, self.keep_labels)
+        return LabelRule(self.segment, self.missing_labels, self.keep_labels, self.label_map)
 
     @property
     def label_column(self) -> str:

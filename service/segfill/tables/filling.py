@@ -19,11 +19,11 @@ def filled_table(table: Table, filling: Filling) -> pl.DataFrame:
 
 
 def changed_gaps(table: Table, filling: Filling) -> dict[str, tuple[Integers, pl.Series]]:
-    """The filling's gaps, less those left unfilled that already say so, as `#N/A` does."""
+    """The filling's gaps, less those left unfilled that already say so, as `unknown` does."""
     changed = {}
     for name, (rows, values) in filling.gaps.items():
-        has_text = table.reading.by_name[name].text(table.cells[name]).gather(rows).is_not_null()
-        changes = values.is_not_null() | has_text
+        text = table.reading.by_name[name].text(table.cells[name]).gather(rows)
+        changes = values.is_not_null() | ~text.is_in(filling.markers).fill_null(True)
         changed[name] = rows[changes.to_numpy()], values.filter(changes)
     return changed
 

@@ -11,6 +11,7 @@ from segfill.tables.errors import TableError
 from segfill.tables.options import ColumnType
 from segfill.tables.origin import Origin
 from segfill_models.base import BaseSpec
+from segfill_models.columns.labels import refuse_amounts
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.spelling import find_column
 from segfill_models.columns.values import count_distinct
@@ -75,6 +76,12 @@ class Table:
         frame = self.frame(set(spec.needed_columns(self.reading.names)), spec.text_columns())
         meanings = {name: self.reading.by_name[name].meaning for name in frame.columns}
         return TypedFrame(frame, meanings | dict.fromkeys(spec.text_columns(), "id"))
+
+    def check_label(self, spec: BaseSpec) -> None:
+        """Refuses, before a fit, a resolved spec whose label column holds amounts."""
+        if (name := spec.label_column) and (reading := self.reading.by_name[name]).type == "number":
+            units = set(units_in(self.cells[name], reading)) - {"%"}
+            refuse_amounts(self._values_of(name), has_currency=bool(units))
 
     def check_currency(self, column: str) -> None:
         """Raises `TableError`, naming the rows, if a column's amounts are in different currencies.

@@ -6,7 +6,7 @@ import openpyxl
 import polars as pl
 import pytest
 from tests.support.api import refused
-from tests.support.deals import SEGMENTS, SPEC, deals
+from tests.support.deals import SEGMENTS, SPEC, csv, deals
 from tests.support.workbooks import workbook
 
 from segfill.api.downloads import download
@@ -56,3 +56,26 @@ def test_csv_keeps_its_dialect_unless_asked_and_counts_its_guards(sqlite_server)
     plain = sqlite_server.call("GET", path, params={"separator": ",", "charset": "utf-8"})
     assert pl.read_csv(plain.content)["Amount"].equals(table["Amount"])
     assert "only to CSV" in refused(sqlite_server.get(f"{path}?format=xlsx&charset=utf-8"), 422)
+
+
+def test_look_alike_labels_are_merged_by_the_suggested_map_and_stay_as_typed(sqlite_server):
+    labels = deals()["Segment"].to_list()
+    labels[labels.index("Mid-Market")], labels[0] = "MM", "unknown"
+    dataset = sqlite_server.upload(csv(deals().with_columns(Segment=pl.Series(labels))))
+    summary = sqlite_server.read(f"/v1/fits/{sqlite_server.fit(dataset, SPEC)}/summary")
+    assert summary["suggested_label_map"] == {"MM": "Mid-Market"}
+    assert '"label_map": {"MM": "Mid-Market"}' in summary["notes"][0]
+    fit = sqlite_server.fit(dataset, SPEC | {"label_map": summary["suggested_label_map"]})
+    assert sqlite_server.read(f"/v1/fits/{fit}/summary")["segments"] == SEGMENTS
+    unsure = pl.read_csv(sqlite_server.get(f"/v1/fits/{fit}/filled?min_precision=1").content)
+    assert unsure["Segment"].to_list() == labels
+    assert unsure["Segment_suggested"][0] in SEGMENTS
+
+
+def test_amounts_are_refused_as_the_label_unless_typed_as_a_category(sqlite_server):
+    spec = {"kind": "segment", "segment": "Amount"}
+    request = {"dataset_id": sqlite_server.upload(csv(deals(40))), "spec": spec}
+    assert "types=Amount:category" in refused(sqlite_server.post("/v1/fits", json=request), 422)
+    dataset = sqlite_server.upload(csv(deals(40)), types="Amount:category")
+    sqlite_server.call("PUT", "/v1/models/amounts", json={"dataset_id": dataset, "spec": spec})
+    sqlite_server.call("DELETE", "/v1/models/amounts")

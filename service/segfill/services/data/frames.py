@@ -97,5 +97,7 @@ class FitInput:
     def check(self, context: Context) -> None:
         """Refuses, before anything is queued, a fit that cannot work."""
         frame = self.table(context).frame
+        if label := self.spec.label_column:
+            load_table(context, self.version, [label]).check_label(self.spec)
         self.spec.check(frame)
         check_size(frame, self.spec, context.settings.limits)

@@ -72,12 +72,15 @@ async function showResult({ id, spec }) {
 /** Puts the trade-off's points on the slider, and returns a function that gives the chosen one. */
 function offerPrecisions(tradeOff) {
   const percent = (point) => Math.floor(100 * (point.precision_lower ?? 0));
+  // At first, a label is written only where it is more likely right than wrong.
+  const likely = tradeOff.find((point) => point.threshold >= 0.5 && tradeOff[0].rows_filled > 0);
   const points = [];
   for (const point of tradeOff) {
     const isSurer = points.length === 0 || percent(point) > percent(points.at(-1));
-    if (isSurer && point.rows_filled > 0) points.push(point);
+    if (point === likely || (isSurer && point.rows_filled > 0)) points.push(point);
   }
-  const slider = Object.assign(byId("precision"), { max: points.length - 1, value: 0 });
+  const start = points.indexOf(likely);
+  const slider = Object.assign(byId("precision"), { max: points.length - 1, value: start });
   const chosen = () => points[slider.value];
   slider.oninput = () => {
     const point = chosen();
@@ -87,6 +90,8 @@ function offerPrecisions(tradeOff) {
       text += percent(point)
         ? `, and at least ${percent(point)}% of those should be right.`
         : ", but too few rows are labelled to promise any precision.";
+      const left = points[0].rows_filled - point.rows_filled;
+      if (left) text += ` For the other ${count(left)}, the best guess is only suggested.`;
     }
     byId("promise").value = slider.ariaValueText = text;
   };
