@@ -60,7 +60,13 @@ def fill(
     ] = None,
     min_confidence: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Leave rows below this confidence empty.", metavar="0..1"),
+        typer.Option(
+            min=0,
+            max=1,
+            help="Leave rows below this confidence unfilled.",
+            metavar="0..1",
+            show_default="0.5, unless --min-precision is given",
+        ),
     ] = None,
     exclude: Annotated[
         list[str] | None,

@@ -28,6 +28,7 @@ from segfill_models.base import FillOptions
 from segfill_models.segment.spec import SegmentSpec
 
 _FORMATS: dict[str, Format] = {f".{format}": format for format in MEDIA_TYPES}
+_LIKELIER_RIGHT = FillOptions(min_confidence=0.5)
 _GUARDED = "Cells that got an apostrophe, so that no spreadsheet runs them: {:,}."
 
 
@@ -107,6 +108,7 @@ def run(
     table, notes = read_table(file, options, limits)
     spec = spec.resolve(table.reading.names)
     typed = spot_checks.answered(table, spec, answers)
+    table.check_label(spec)
     spec.check(typed.frame)
     check_size(typed.frame, spec, limits)
     terminal.show_notes(notes)
@@ -116,7 +118,8 @@ def run(
         model = fitted.model
         progress(1, "writing")
         if outputs.filled:
-            filling = fitted.fill(sureness)
+            is_unsaid = spec.label_column and sureness in (None, FillOptions())
+            filling = fitted.fill(_LIKELIER_RIGHT if is_unsaid else sureness)
             format = _FORMATS[outputs.filled.suffix.lower()]
             output = write_filled(file, table, filling, format)
             _write(outputs.filled, output)

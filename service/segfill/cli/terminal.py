@@ -12,6 +12,7 @@ from rich.table import Column, Table
 
 from segfill.display import fixed, number, p_value, percent
 from segfill_models import base
+from segfill_models.columns.provenance import added_name
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.schemas import Outlook
 from segfill_models.segment.spot_checks.answers import FEWEST_ANSWERS
@@ -66,8 +67,14 @@ def show_segments(model: SegmentModel, filling: base.Filling | None) -> None:
         ],
         _MOST_SEGMENTS,
     )
-    unsure = f"; {labels.null_count():,} were too unsure, and stay empty" * labels.has_nulls()
-    _results.print(f"Filled {filled.total():,} of {len(labels):,} gaps{unsure}.")
+    _results.print(f"Filled {filled.total():,} of {len(labels):,} gaps.")
+    if left := labels.null_count():
+        suggested = printable(added_name(model.spec.segment, "suggested"))
+        _results.print(
+            f"Left {left:,} that were too unsure; {suggested} has the best guess for each. "
+            "`fill --min-confidence 0` fills them all.",
+            soft_wrap=True,
+        )
 
 
 def _show_outlook(outlook: Sequence[Outlook]) -> None:

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from tests.support.markup import COLUMN, deals
@@ -40,6 +41,20 @@ def test_fill_does_the_whole_job(folder):
     assert LABELS[0] in done.stdout
     assert "\x1b" not in done.stdout + done.stderr
     assert "Missing labels in Tier" in (folder / "report.html").read_text("utf-8")
+
+
+def test_by_default_only_labels_more_likely_right_than_wrong_are_written(folder):
+    rng = np.random.default_rng(0)
+    sure, noise = rng.integers(2, size=120), rng.choice(["a", "b", "c", "d"], 120)
+    tiers = [None if n % 3 == 0 else "z" if sure[n] else noise[n] for n in range(120)]
+    pl.DataFrame({"Sure": sure, "Tier": tiers}).write_csv("mixed.csv")
+    done = CliRunner().invoke(app, ["fill", "mixed.csv", "--segment", "Tier"])
+    gaps = pl.read_csv("mixed-filled.csv").gather_every(3)
+    assert gaps["Tier"].to_list() == ["z" if is_sure else None for is_sure in gaps["Sure"]]
+    assert gaps["Tier_suggested"].null_count() == 0
+    assert f"Left {gaps['Tier'].null_count()} that were too unsure" in done.stdout
+    CliRunner().invoke(app, ["fill", "mixed.csv", "--segment", "Tier", "--min-confidence", "0"])
+    assert pl.read_csv("mixed-filled.csv")["Tier"].null_count() == 0
 
 
 def test_fit_runs_any_kind_with_the_reading_options(folder):
