@@ -45,7 +45,8 @@ def metrics(server):
 @functools.cache
 def fitted(server):
     """The path of a fit of the deals, which tests share and so must leave as it is."""
-    return f"/v1/fits/{server.fit(server.upload(csv(deals())), SPEC | {'truth': 'Truth'})}"
+    dataset_id = server.upload(csv(deals()), name="deals.csv")
+    return f"/v1/fits/{server.fit(dataset_id, SPEC | {'truth': 'Truth'})}"
 
 
 class Model:

@@ -9,6 +9,7 @@ import polars as pl
 from fastapi.responses import StreamingResponse
 
 from segfill.abandonment import stop_if_abandoned
+from segfill.api.file_names import content_disposition
 from segfill.tables import MEDIA_TYPES, Format, Output, write_table
 
 PIECE_BYTES = 2**18
@@ -48,7 +49,7 @@ def notes_header(notes: list[str]) -> dict[str, str]:
 def send_file(
     output: Output, name: str, format: Format, headers: dict[str, str] | None = None
 ) -> StreamingResponse:
-    own = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    own = content_disposition(f"{name}.{format}")
     if format == "csv":
         own["Segfill-Guarded-Cells"] = str(output.guarded)
     return spooled(output, output.media_type, own | notes_header(output.notes) | (headers or {}))

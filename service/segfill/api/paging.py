@@ -4,12 +4,14 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query, Request
 
 from segfill.api.resources import Resource
 from segfill.errors import InvalidError
+from segfill.store.listing import Search
 from segfill.store.paging import Window
 
 R = TypeVar("R", bound=Resource)
@@ -70,4 +72,24 @@ async def _pager(
     return Pager(listing, Window(min(limit, _MAX_LIMIT), after))
 
 
+def _in_utc(moment: datetime | None) -> datetime | None:
+    try:
+        return moment and moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except OverflowError:
+        raise InvalidError(f"{moment} is outside the calendar.") from None
+
+
+async def _search(
+    name: Annotated[str | None, Query(description="Only those whose name holds this.")] = None,
+    since: Annotated[
+        datetime | None, Query(description="Only those made from this date or time on, in UTC.")
+    ] = None,
+    before: Annotated[
+        datetime | None, Query(description="Only those made before this date or time.")
+    ] = None,
+) -> Search:
+    return Search(name, _in_utc(since), _in_utc(before))
+
+
 PagerDep = Annotated[Pager, Depends(_pager)]
+SearchDep = Annotated[Search, Depends(_search)]

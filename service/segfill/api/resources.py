@@ -28,6 +28,8 @@ class Dataset(Resource):
     """One version of a table."""
 
     id: str = Field(validation_alias="dataset_id")
+    name: str | None = Field(validation_alias=AliasPath("dataset", "name"))
+    """As given, or else that of the file or the source. It need not be unique."""
     version: int = Field(validation_alias="number")
     """Counts from 1, and is also the `ETag`."""
     created_at: datetime
@@ -54,6 +56,7 @@ class Fit(Resource):
     error: Problem | None
     """Why it failed."""
     dataset_id: str
+    dataset_name: str | None
     dataset_version: int
     spec: Spec
     """With its defaults filled in, and columns spelled as the table spells them."""

@@ -1,6 +1,5 @@
 """A table in a request: its bytes, and the query parameters that say how to read them."""
 
-import contextlib
 import tempfile
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, BinaryIO, cast, get_args
@@ -10,6 +9,7 @@ from pydantic import ConfigDict, Field
 from starlette.datastructures import UploadFile
 
 from segfill.api.admission import admitted, pull
+from segfill.api.file_names import file_name_in
 from segfill.errors import InvalidError
 from segfill.services.data.footprints import Arrival
 from segfill.tables import MEDIA_TYPES, ColumnType, ReadOptions
@@ -51,7 +51,6 @@ def table_body(json_schema: dict[str, Any], *, required: bool = True) -> dict[st
     return {"requestBody": {"description": description, "required": required, "content": content}}
 
 
-@contextlib.asynccontextmanager
 async def _received(request: Request) -> AsyncIterator[UploadFile]:
     """A large body waits on disk, in a file that no crash can leave behind."""
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -61,8 +60,9 @@ async def _received(request: Request) -> AsyncIterator[UploadFile]:
                 raise InvalidError("The form must hold one file, as from `curl -F file=@FILE`.")
             yield files[0]
         return
+    name = file_name_in(request.headers.get("content-disposition", ""))
     spool = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115  # Closed in a thread.
-    file = UploadFile(cast(BinaryIO, spool), size=0)
+    file = UploadFile(cast(BinaryIO, spool), size=0, filename=name)
     try:
         async for piece in request.stream():
             async with request.app.state.admission.preparing:
@@ -73,25 +73,27 @@ async def _received(request: Request) -> AsyncIterator[UploadFile]:
         await file.close()
 
 
-async def _content(request: Request) -> AsyncIterator[bytes]:
+Received = Annotated[UploadFile, Depends(_received, scope="function")]
+
+
+async def _content(request: Request, file: Received) -> AsyncIterator[bytes]:
     """The body, or what the route's `source` gives in its place, once there is room to read it."""
-    async with _received(request) as file:
-        head = await file.read(_HEAD_BYTES)
-        if (source := request.query_params.get("source")) is not None:
-            if head:
-                raise InvalidError("Send a file or name a `source`, but not both.")
-            pulled = await pull(request, source)
-            async with admitted(request, pulled.arrival):
-                yield pulled.content
-            return
-        arrival = Arrival.of(head, file.size or 0)
-        is_small = arrival.size == len(head) and arrival.rows <= _FEW_ROWS and not arrival.is_packed
-        if is_small and "dataset_id" not in request.path_params:  # No stored table is read either.
-            yield head
-            return
-        async with admitted(request, arrival):
-            await file.seek(0)
-            yield await file.read()
+    head = await file.read(_HEAD_BYTES)
+    if (source := request.query_params.get("source")) is not None:
+        if head:
+            raise InvalidError("Send a file or name a `source`, but not both.")
+        pulled = await pull(request, source)
+        async with admitted(request, pulled.arrival):
+            yield pulled.content
+        return
+    arrival = Arrival.of(head, file.size or 0)
+    is_small = arrival.size == len(head) and arrival.rows <= _FEW_ROWS and not arrival.is_packed
+    if is_small and "dataset_id" not in request.path_params:  # No stored table is read either.
+        yield head
+        return
+    async with admitted(request, arrival):
+        await file.seek(0)
+        yield await file.read()
 
 
 Content = Annotated[bytes, Depends(_content, scope="function")]

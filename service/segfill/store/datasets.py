@@ -11,11 +11,12 @@ from sqlalchemy.orm import Session
 
 from segfill.errors import NotFoundError
 from segfill.store import chunks
+from segfill.store.listing import Search
 from segfill.store.paging import Window, page
 from segfill.store.schema import Dataset, Fit, Json, Version, VersionChunk, WorkbookChunk
 from segfill.tables import Origin, Reading, Table
 
-_LATEST = sa.select(Version).where(Version.dataset.has(Dataset.latest == Version.number))
+_LATEST = sa.select(Version).join(Dataset).where(Dataset.latest == Version.number)
 
 
 @dataclass(frozen=True)
@@ -111,8 +112,11 @@ def stored_bytes(session: Session, version: Version) -> int:
     return sum(session.scalar(sa.select(size).filter_by(**_key(version))) or 0 for size in sizes)
 
 
-def list_latest(session: Session, window: Window) -> tuple[list[Version], str | None]:
-    return page(session, _LATEST, Version.dataset_id, window)
+def list_latest(
+    session: Session, window: Window, search: Search
+) -> tuple[list[Version], str | None]:
+    query = _LATEST.where(*search.conditions(Version.created_at, Dataset.name))
+    return page(session, query, Version.dataset_id, window)
 
 
 def list_versions(

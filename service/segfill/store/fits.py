@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from segfill.errors import NotFoundError
+from segfill.store.listing import Search
 from segfill.store.paging import Window, page
 from segfill.store.schema import Fit, Status
 
@@ -30,10 +31,11 @@ def locked(session: Session, fit_id: str) -> Fit | None:
 
 
 def list_matching(
-    session: Session, window: Window, **filters: str | None
+    session: Session, window: Window, search: Search | None = None, **filters: str | None
 ) -> tuple[list[Fit], str | None]:
     given = {name: value for name, value in filters.items() if value is not None}
-    return page(session, sa.select(Fit).filter_by(**given), Fit.id, window)
+    found = (search or Search()).conditions(Fit.created_at, Fit.dataset_name, Fit.model_name)
+    return page(session, sa.select(Fit).filter_by(**given).where(*found), Fit.id, window)
 
 
 def newest_like(session: Session, fit: Fit) -> str | None:

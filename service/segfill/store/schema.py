@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, mapped_column, relationship
 
 Json = dict[str, Any]
 ID_PATTERN = r"^[0-9A-Za-z_-]{1,64}$"
@@ -52,6 +52,7 @@ class Dataset(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     created_at: Mapped[datetime] = mapped_column(default=now)
+    name: Mapped[str | None]
     latest: Mapped[int]
     id_column: Mapped[str | None]
     source: Mapped[str | None]
@@ -158,7 +159,14 @@ class Fit(Base):
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None] = mapped_column(index=True)
 
-    dataset_id: Mapped[str]
+    dataset_id: Mapped[str] = mapped_column()
+    dataset_name: Mapped[str | None] = column_property(
+        sa.select(Dataset.name)
+        .where(Dataset.id == dataset_id)
+        .correlate_except(Dataset)
+        .scalar_subquery(),
+        expire_on_flush=False,
+    )
     dataset_version: Mapped[int]
     last_write_back: Mapped[int] = mapped_column(default=0)
     """Write-backs up to this one count as missing labels in the fit's table."""

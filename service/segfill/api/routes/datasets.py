@@ -1,15 +1,16 @@
 """Datasets."""
 
+from pathlib import PureWindowsPath
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field
 
 from segfill.api.errors import problems
-from segfill.api.paging import Page, PagerDep
+from segfill.api.paging import Page, PagerDep, SearchDep
 from segfill.api.parameters import ContextDep, DatasetId
 from segfill.api.resources import Dataset
-from segfill.api.uploads import Content, ReadQuery, table_body
+from segfill.api.uploads import Content, ReadQuery, Received, table_body
 from segfill.services.data import datasets
 from segfill.services.data.datasets import Incoming
 from segfill.store import datasets as stored
@@ -32,6 +33,8 @@ class KeyedQuery(ReadQuery):
 
 
 class UploadQuery(KeyedQuery):
+    name: str | None = Field(default=None, min_length=1, max_length=datasets.LONGEST_NAME)
+    """What to call the dataset. A new one is called as its file or its source is."""
     source: str | None = None
     """Pull the table from this configured source, in place of a body, now and at each refit."""
 
@@ -58,21 +61,26 @@ def _reply(version: Version, response: Response) -> Dataset:
     openapi_extra=table_body(_RECORDS, required=False),
 )
 def create_dataset(
-    context: ContextDep, body: Content, query: Annotated[UploadQuery, Query()], response: Response
+    context: ContextDep,
+    file: Received,
+    body: Content,
+    query: Annotated[UploadQuery, Query()],
+    response: Response,
 ) -> Dataset:
     """Upload CSV, xlsx, Parquet, JSON or JSON Lines. `notes` says how it was read."""
+    name = query.name or query.source or PureWindowsPath(file.filename or "").name
     version = datasets.create(
-        context, Incoming(body, query.source, query.options(), query.id_column)
+        context, Incoming(body, query.source, query.options(), query.id_column, name=name)
     )
     response.headers["Location"] = f"/v1/datasets/{version.dataset_id}"
     return _reply(version, response)
 
 
 @router.get("")
-def list_datasets(context: ContextDep, pager: PagerDep) -> Page[Dataset]:
+def list_datasets(context: ContextDep, pager: PagerDep, search: SearchDep) -> Page[Dataset]:
     """The latest version of each dataset, newest dataset first."""
     with context.database.read() as session:
-        return pager.page(Dataset, stored.list_latest(session, pager.window))
+        return pager.page(Dataset, stored.list_latest(session, pager.window, search))
 
 
 @router.get("/{dataset_id}")
@@ -117,7 +125,7 @@ def replace_dataset(
     A table that equals the latest version makes no new one.
     """
     incoming = Incoming(
-        body, query.source, query.options(), query.id_column, _versions_in(if_match)
+        body, query.source, query.options(), query.id_column, _versions_in(if_match), query.name
     )
     return _reply(datasets.replace(context, dataset_id, incoming), response)
 

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from segfill.api.admission import admitted
 from segfill.api.errors import problems
-from segfill.api.paging import Page, PagerDep
+from segfill.api.paging import Page, PagerDep, SearchDep
 from segfill.api.parameters import ContextDep, FitId, IdempotencyKeyDep
 from segfill.api.resources import Fit, RequestBody
 from segfill.api.waiting import WaitPreferenceDep
@@ -62,12 +62,15 @@ async def create_fit(
 def list_fits(
     context: ContextDep,
     pager: PagerDep,
+    search: SearchDep,
     dataset_id: Annotated[str | None, Query(description="Only fits of this dataset.")] = None,
     status: Annotated[Status | None, Query(description="Only fits with this status.")] = None,
 ) -> Page[Fit]:
-    """Newest first."""
+    """Newest first. `name` is looked for in the names of the dataset and of the model."""
     with context.database.read() as session:
-        found = stored.list_matching(session, pager.window, dataset_id=dataset_id, status=status)
+        found = stored.list_matching(
+            session, pager.window, search, dataset_id=dataset_id, status=status
+        )
         return pager.page(Fit, found)
 
 

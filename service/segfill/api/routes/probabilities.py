@@ -12,6 +12,7 @@ from pydantic import Field
 
 from segfill.api.admission import admitted
 from segfill.api.downloads import PIECE_BYTES, download, file_formats, notes_header, spooled
+from segfill.api.file_names import named_after
 from segfill.api.paging import PagerDep
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.api.resources import Resource
@@ -119,7 +120,13 @@ def _as_json(loaded: LoadedFit, scored: Predictions, top: int | None, **more: ob
     return Response(body, media_type="application/json")
 
 
-def _as_file(loaded: LoadedFit, scored: Predictions, top: int | None, format: Format) -> Response:
+def _as_file(
+    loaded: LoadedFit,
+    scored: Predictions,
+    top: int | None,
+    format: Format,
+    table: str | None = None,
+) -> Response:
     if top is None:
         frame = scored.to_frame()
     else:
@@ -127,7 +134,8 @@ def _as_file(loaded: LoadedFit, scored: Predictions, top: int | None, format: Fo
         for rank in range(1, order.shape[1]):
             names = pl.Series(f"segment_{rank + 1}", scored.segments).gather(order[:, rank])
             frame = frame.hstack([names, pl.Series(f"confidence_{rank + 1}", chances[:, rank])])
-    return download(frame, "probabilities", format, {"Segfill-Fit-Id": loaded.fit_id})
+    name = named_after(table, "probabilities")
+    return download(frame, name, format, {"Segfill-Fit-Id": loaded.fit_id})
 
 
 def _predict(context: Context, loaded: LoadedFit, body: bytes, query: PredictionQuery) -> Response:
@@ -163,7 +171,8 @@ def get_probabilities(
     """The records whose label was missing, in the table's order."""
     loaded = results.load_fit(context, fit_id)
     if format != "json":
-        return _as_file(loaded, results.imputations(context, loaded), top, format)
+        name = results.dataset_name(context, fit_id)
+        return _as_file(loaded, results.imputations(context, loaded), top, format, name)
     start, limit = int(pager.window.after or 0), pager.window.limit
     more = start + limit < loaded.segment_model.summary.unlabelled
     cursor = pager.cursor(str(start + limit) if more else None)

@@ -9,6 +9,7 @@ from pydantic import ConfigDict
 
 from segfill.api.admission import HEAVY
 from segfill.api.downloads import download, file_formats, send_file
+from segfill.api.file_names import content_disposition, named_after
 from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.services.fitting import results
 from segfill.services.fitting.results import FitOnTable
@@ -45,7 +46,8 @@ def _filled(applied: FitOnTable, query: FilledQuery) -> Response:
     options = FillOptions(**query.model_dump(include=set(FillOptions.model_fields)))
     csv = CsvOptions(separator=query.separator, charset=query.charset)
     output = applied.filled(options, query.format, csv)
-    return send_file(output, "filled", query.format, {"Segfill-Fit-Id": applied.loaded.fit_id})
+    name = named_after(applied.dataset_name, "filled")
+    return send_file(output, name, query.format, {"Segfill-Fit-Id": applied.loaded.fit_id})
 
 
 def _totals(applied: FitOnTable, query: TotalsRequest) -> Response:
@@ -53,11 +55,12 @@ def _totals(applied: FitOnTable, query: TotalsRequest) -> Response:
     headers = {"Segfill-Fit-Id": applied.loaded.fit_id}
     if query.format == "json":
         return _json(totals.model_dump_json(), headers)
+    name = named_after(applied.dataset_name, "totals")
     rows = [item.model_dump(exclude_none=True) for item in totals.items]
     if not rows:
-        return download(pl.DataFrame(schema=["by", "segment"]), "totals", "csv", headers)
+        return download(pl.DataFrame(schema=["by", "segment"]), name, "csv", headers)
     flat = pl.json_normalize(rows, separator="_", infer_schema_length=None)
-    return download(flat, "totals", "csv", headers)
+    return download(flat, name, "csv", headers)
 
 
 @of_fit.get("/summary", response_model=AnySummary)
@@ -109,8 +112,10 @@ def get_report(context: ContextDep, fit_id: FitId) -> HTMLResponse:
     """The verdict and its plots, as one self-contained HTML file."""
     from segfill.report import render_report  # Its plotting library is slow to load.
 
-    page = render_report(FitOnTable.to_own_table(context, fit_id).applied())
-    return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
+    fit = FitOnTable.to_own_table(context, fit_id)
+    headers = content_disposition(f"{named_after(fit.dataset_name, 'report')}.html", "inline")
+    headers["Content-Security-Policy"] = REPORT_POLICY
+    return HTMLResponse(render_report(fit.applied()), headers=headers)
 
 
 @of_model.get("/filled", response_class=Response, responses=_ANY_FILE, dependencies=[HEAVY])

@@ -13,6 +13,8 @@ from segfill.store.schema import Dataset, Version
 from segfill.tables import Reading, ReadOptions, Table, read_table
 from segfill_models.columns.spelling import fold, nearest_hint
 
+LONGEST_NAME = 255
+
 
 @dataclass(frozen=True)
 class Incoming:
@@ -24,6 +26,12 @@ class Incoming:
     id_column: str | None = None
     if_match: Sequence[str] = ()
     """The versions that the change may apply to. Empty means any."""
+    name: str | None = None
+
+    @property
+    def printable_name(self) -> str | None:
+        words = "".join(c if c.isprintable() else " " for c in self.name or "").split()
+        return " ".join(words)[:LONGEST_NAME] or None
 
 
 def _id_column(asked: str | None, fixed: str | None, reading: Reading) -> str | None:
@@ -42,7 +50,9 @@ def create(context: Context, incoming: Incoming) -> Version:
         unique_ids(table, id_column)
     packed = PackedTable.of(table, notes, incoming.body)
     with context.database.write() as session:
-        dataset = Dataset(latest=0, id_column=id_column, source=incoming.source)
+        dataset = Dataset(
+            name=incoming.printable_name, latest=0, id_column=id_column, source=incoming.source
+        )
         version = datasets.add_version(session, dataset, packed)
     keep_table(context, version, table)
     return version
@@ -73,6 +83,7 @@ def _revise(
             if (dataset.latest, dataset.id_column) != (base.number, fixed):
                 continue
             dataset.id_column, dataset.source = id_column, incoming.source or dataset.source
+            dataset.name = incoming.printable_name or dataset.name
             if packed is None:
                 return datasets.latest(session, dataset_id)
             version = datasets.add_version(session, dataset, packed)

@@ -20,6 +20,7 @@ SOFTWARE = ", ".join(
 
 def draft(given: FitInput) -> Fit:
     return Fit(
+        dataset_name=given.version.dataset.name,
         dataset_id=given.version.dataset_id,
         dataset_version=given.version.number,
         last_write_back=max((write_back.id for write_back in given.write_backs), default=0),

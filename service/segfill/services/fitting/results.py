@@ -73,6 +73,11 @@ def load_current(context: Context, name: str) -> LoadedFit:
         return _cached(context, session, fit_id)
 
 
+def dataset_name(context: Context, fit_id: str) -> str | None:
+    with context.database.read() as session:
+        return fits.get(session, fit_id).dataset_name
+
+
 def document(context: Context, fit_id: str, name: DocumentName) -> str:
     with context.database.read() as session:
         _require_success(session, fit_id)
@@ -120,6 +125,10 @@ class FitOnTable:
                 f"POST /v1/models/{name}/refits fits the new one."
             )
         return cls(context, loaded, given, is_own_table=False)
+
+    @property
+    def dataset_name(self) -> str | None:
+        return self.given.version.dataset.name
 
     def _imputed(self) -> Predictions | None:
         has_stored = self.is_own_table and self.loaded.model.spec.label_column
