@@ -141,6 +141,8 @@ class FillOptions(Record):
     """Fill as many rows as can be filled while the precision's lower bound stays above this."""
     draw: int | None = Field(None, ge=0, lt=2**31)
     """Fill with this reproducible draw of the labels, in place of the most probable ones."""
+    reasons: bool = False
+    """Add a column with one sentence on why each gap has its suggested label."""
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,8 @@ class ModelOnTable:
     def fill(self, options: FillOptions | None = None) -> Filling:
         if options not in (None, FillOptions()):
             raise SpecError(
-                "`min_confidence`, `min_precision` and `draw` apply only to fits of labels."
+                "`min_confidence`, `min_precision`, `draw` and `reasons` apply only to fits of "
+                "labels."
             )
         return self.model.fill(self.frame)
 

@@ -212,11 +212,21 @@ class Inputs(Record):
             categories=[column for column in self.categories if column.name not in names],
         )
 
+    def _columns(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
+        available, absent = frame.columns, self.absent_from(frame.columns)
+        return {
+            name: pl.repeat(None, len(frame), dtype=pl.String, eager=True)
+            if name in absent
+            else frame.get_column(find_column(name, available))
+            for name in self.names
+        }
+
+    def cells(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The columns that are read, under the names that the model knows them by."""
+        return pl.DataFrame(self._columns(frame))
+
     def encode(self, frame: pl.DataFrame) -> Encoded:
-        if absent := self.absent_from(frame.columns):
-            frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        available = frame.columns
-        column = {name: frame.get_column(find_column(name, available)) for name in self.names}
+        column = self._columns(frame)
         numbers = np.empty((len(self.numbers), len(frame)))
         for j, number in enumerate(self.numbers):
             numbers[j] = number.encode(column[number.name])

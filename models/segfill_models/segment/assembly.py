@@ -15,6 +15,7 @@ from segfill_models.segment.evaluation.assessment import evaluate, held_out_scor
 from segfill_models.segment.evaluation.held_out import HeldOut
 from segfill_models.segment.evaluation.promise import make_promise
 from segfill_models.segment.evaluation.recency import find_changed_meaning
+from segfill_models.segment.explanation.explainer import Explainer
 from segfill_models.segment.model import Scorer, SegmentModel
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.predictions import Predictions
@@ -148,4 +149,7 @@ def assemble(
         hedged=promise.hedged,
         bounds=promise.bounds,
     )
-    return model.on(frame, imputed)
+    suspects = Explainer(model, frame, table.labels).with_reasons(model.evaluation.suspect_labels)
+    return model.changed(evaluation=model.evaluation.changed(suspect_labels=suspects)).on(
+        frame, imputed
+    )

@@ -1,5 +1,6 @@
-"""What a segment fit says about one table: its filled labels, totals and missingness."""
+"""What a segment fit says about one table: its filled labels, reasons and totals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Filling, FillOptions, Floats, Integers, ModelOnTable
-from segfill_models.columns.labels import MISSING
+from segfill_models.columns.labels import MISSING, Labels
 from segfill_models.columns.provenance import added_name, source_column
 from segfill_models.errors import SpecError
 from segfill_models.segment.estimation.missingness import describe_missingness
@@ -17,6 +18,8 @@ from segfill_models.segment.estimation.tilt import tilted
 from segfill_models.segment.estimation.totals import add_up
 from segfill_models.segment.evaluation.changes import Changes, changes_between
 from segfill_models.segment.evaluation.trade_off import lowest_threshold
+from segfill_models.segment.explanation.explainer import Explainer
+from segfill_models.segment.explanation.schemas import Explanation
 from segfill_models.segment.predictions import Predictions, sureness_of
 from segfill_models.segment.sampling import draw_labels
 from segfill_models.segment.schemas import MissingnessReport, Totals, TotalsQuery
@@ -47,10 +50,17 @@ class SegmentsOnTable(ModelOnTable):
         return pl.DataFrame({"row": rows, "label": pl.Series(labels.segments).gather(labels.codes)})
 
     @cached_property
+    def labels(self) -> Labels:
+        return self.model.spec.label_rule.recode(self.frame, self.model.summary.segments)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model, self.frame, self.labels)
+
+    @cached_property
     def scored(self) -> ScoredTable:
         model, scorer, found = self.model, self.model.scorer, self.imputed.probabilities
-        labels = model.spec.label_rule.recode(self.frame, model.summary.segments)
-        encoded = scorer.inputs.encode(self.frame)
+        labels, encoded = self.labels, scorer.inputs.encode(self.frame)
         keys, ids = encoded.keys(labels.codes, model.spec.seed), model.spec.ids(self.frame)
         codes = np.where(model.spec.outdated(self.frame), MISSING, labels.codes)
         held, blind = model.held_out.find(scorer, encoded, keys, ids, codes, self.checks.drawn)
@@ -119,6 +129,10 @@ class SegmentsOnTable(ModelOnTable):
             source_column(column, guesses == MISSING, ~np.isnan(confidences)),
             names.gather(guesses),
         ]
+        if options.reasons:
+            sentences = self.explainer.sentences(self.frame[imputed.rows], chosen)
+            blank = pl.repeat(None, len(self.frame), dtype=pl.String, eager=True)
+            added.append(blank.scatter(imputed.rows, sentences).alias(added_name(column, "reason")))
         labels = names.gather(np.where(sure, chosen, MISSING))
         answers = self.answers
         rows = np.concatenate([imputed.rows, answers["row"]])
@@ -126,6 +140,23 @@ class SegmentsOnTable(ModelOnTable):
         written = pl.concat([labels, answers["label"]]).gather(order)
         markers = self.model.spec.label_rule.markers_in(self.frame)
         return Filling(pl.DataFrame(added), {column: (rows[order], written)}, markers)
+
+    def explain(self, rows: Sequence[int] | Integers) -> list[Explanation]:
+        """A labelled row gets the label that it was given when it was held out, if it was."""
+        wanted, imputed = np.asarray(rows, int), self.imputed
+        if len(beyond := wanted[(wanted < 0) | (wanted >= len(self.frame))]):
+            message = f"There is no row {beyond[0]}. The {len(self.frame):,} rows count from 0."
+            raise SpecError(message, "row")
+        known = self.labels.known[wanted]
+        found = np.empty((len(wanted), len(imputed.segments)), np.float32)
+        found[~known] = imputed.probabilities[np.searchsorted(imputed.rows, wanted[~known])]
+        if known.any():
+            table, places = self.scored, np.full(len(self.frame), MISSING)
+            places[table.held] = np.arange(len(table.held))
+            found[known] = table.scorer.probabilities(table.encoded[wanted[known]])
+            held = places[wanted] >= 0
+            found[held] = table.held_probabilities[places[wanted[held]]]
+        return self.explainer.explain(wanted, found) if len(wanted) else []
 
     def totals(self, query: TotalsQuery) -> Totals:
         return add_up(self.frame, query, self.scored, self.imputed, self.model.odds)

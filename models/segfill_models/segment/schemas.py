@@ -6,6 +6,7 @@ from typing import Literal
 from segfill_models.base import Estimate, Summary
 from segfill_models.columns.look_alikes import LookAlike
 from segfill_models.records import Record
+from segfill_models.segment.explanation.schemas import Reason
 
 Basis = Literal["like_labelled", "assumed", "spot_check"]
 
@@ -128,6 +129,8 @@ class SuspectLabel(Record):
     recorded_probability: float
     suggested: str
     suggested_probability: float
+    reasons: list[Reason] = []
+    """Why the suggested label."""
 
 
 class SpotCheckResult(Record):

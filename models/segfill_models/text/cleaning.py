@@ -14,6 +14,15 @@ MOST_CHARACTERS = 500
 
 _ADDRESS_PARTS = re.compile(r"\bhttps?://|\bwww\d?\.|(?<!\S)[\w.+-]+@(?=\w)", re.IGNORECASE)
 _JOINS = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|[_\x00-\x1f]")
+_WORD = re.compile(r"[ァ-ー]+|[一-鿿々]+|[ぁ-ゖ]+|[^\s!-/:-@\[-`{-~、-ー一-鿿]+(?:['&][a-zA-Z]+)?")
+
+
+def typed_words(cell: str) -> list[str]:
+    """Each different word, in its own case. In Japanese, a change of script ends one."""
+    words = _WORD.findall(
+        _ADDRESS_PARTS.sub("", unicodedata.normalize("NFKC", cell[:MOST_CHARACTERS]))
+    )
+    return list({word.lower(): word for word in words}.values())
 
 
 def cleaned(cell: str) -> str:

@@ -2,17 +2,19 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from segfill_models.base import Floats, Integers, Progress
+from segfill_models.base import Integers, Progress
 from segfill_models.records import Array, Record, SharedFile
 from segfill_models.text.cleaning import Texts, distinct, fingerprints
 from segfill_models.threads import in_parallel
 
 _MOST_TOKENS = 128
+_REMEMBERED = 20_000
 _TEXTS_BETWEEN_REPORTS = 2000
 
 
@@ -31,7 +33,7 @@ class Encoder(Record):
 
 
 @cached(LRUCache(2), key=lambda encoder: encoder.digest, lock=threading.Lock())
-def _loaded(encoder: Encoder) -> Callable[[str], Floats]:
+def _loaded(encoder: Encoder) -> Callable[[str], Integers]:
     import onnxruntime  # Slow to import, and many processes never need it.
     from tokenizers import Tokenizer, Truncation
 
@@ -42,12 +44,13 @@ def _loaded(encoder: Encoder) -> Callable[[str], Floats]:
     tokenizer = Tokenizer.from_str(encoder.tokenizer.decode()).compile()
     wanted, truncation = [given.name for given in session.get_inputs()], Truncation(_MOST_TOKENS)
 
+    @lru_cache(_REMEMBERED)  # Explaining a new record scores its text several times.
     def encode(text: str) -> Any:
         # One at a time: a quantised network's answer for a text depends on the rest of its batch.
         ids = np.array([tokenizer.encode(text, padding=None, truncation=truncation).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         mean = session.run(None, {name: given[name] for name in wanted})[0][0].mean(axis=0)
-        return np.rint(mean * (127 / np.abs(mean).max()))
+        return np.rint(mean * (127 / np.abs(mean).max())).astype(np.int8)
 
     return encode
 

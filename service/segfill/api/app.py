@@ -14,6 +14,7 @@ from segfill.api.metrics import Metrics
 from segfill.api.parameters import refuse_unknown_parameters
 from segfill.api.routes import (
     datasets,
+    explanations,
     fits,
     models,
     operations,
@@ -43,6 +44,7 @@ _ROUTERS = (
     datasets.router,
     fits.router,
     results.of_fit,
+    explanations.router,
     models.router,
     results.of_model,
     spot_checks.router,

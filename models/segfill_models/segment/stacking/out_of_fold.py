@@ -75,7 +75,7 @@ def _select(candidates: dict[Trainer, Learner], training: Training) -> dict[Trai
     for number, (trainer, learner) in enumerate(candidates.items()):
         rest = weights.without_outputs(owners == number)
         bar = weights.posterior.log_likelihood() * (1 + learner.price(training.segments))
-        if len(kept) > 1 and rest.posterior.log_likelihood() > bar:
+        if learner.droppable and len(kept) > 1 and rest.posterior.log_likelihood() > bar:
             weights = rest
             del kept[trainer]
     return kept

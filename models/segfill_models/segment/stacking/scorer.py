@@ -17,10 +17,12 @@ from segfill_models.segment.stacking.features import Features, Ranking, features
 from segfill_models.segment.stacking.learners.boosting.model import Boosting
 from segfill_models.segment.stacking.learners.embedding.model import Embedding
 from segfill_models.segment.stacking.learners.forest.model import Forest
+from segfill_models.segment.stacking.learners.linear import TextLearner
 from segfill_models.segment.stacking.learners.net.model import Net
 from segfill_models.segment.stacking.learners.ngrams.model import Ngrams
 from segfill_models.segment.stacking.learners.outcome.model import Outcome
 from segfill_models.segment.stacking.learners.target_encoding.model import TargetEncoding
+from segfill_models.text.cleaning import Texts
 from segfill_models.text.encoder import Embeddings
 
 Learner = Annotated[
@@ -84,6 +86,20 @@ class StackScorer(BaseScorer):
 
     def evidence(self, rows: Encoded, folds: range) -> Floats:
         return evidence(self.learners, features(self.rankings, rows), folds, self.base_rates)
+
+    def text_logits(self, texts: Texts) -> Floats:
+        """Rows by segments, by what the texts alone say."""
+        none = np.empty((0, texts.shape[1]), np.int32)
+        rows = Features(Encoded(none * 1.0, none, texts), none * 1.0)
+        ends = np.cumsum([len(learner.outputs) for learner in self.learners], dtype=int)
+        found = np.tile(np.log(self.base_rates[0]), (len(rows), 1))
+        for learner, weights in zip(
+            self.learners, np.split(self.weights.mean(axis=0), ends), strict=False
+        ):
+            if isinstance(learner, TextLearner):
+                each = evidence([learner], rows, range(1), self.base_rates)[:, 0]
+                found = stacked_logits(np, weights, found, each)
+        return found
 
     def combine(self, rows: Encoded, found: Floats, folds: range, draw: int | None) -> Floats:
         """From the evidence of these folds' models to probabilities."""

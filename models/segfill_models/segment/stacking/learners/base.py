@@ -12,6 +12,8 @@ class BaseLearner(Record):
 
     floor: ClassVar[float] = 0.003
     """How much of the base rate to mix in, so that no learner can veto a segment."""
+    droppable: ClassVar[bool] = True
+    """Whether a fit goes without it if it does not earn its `price`."""
 
     outputs: list[str]
     """Names of the sets of probabilities that it gives; each gets a weight in the stack."""

@@ -11,6 +11,7 @@ from segfill_models.base import Booleans, Floats
 from segfill_models.records import Array, Record
 from segfill_models.segment.stacking.features import Features
 from segfill_models.segment.stacking.learners.base import BaseLearner
+from segfill_models.text.cleaning import Texts, distinct
 
 
 class Linear(Record):
@@ -45,11 +46,13 @@ class TextLearner(BaseLearner):
 
     floor = 1e-4
 
-    def by_model(self, rows: Features, model: Any) -> Floats:
+    def by_model(self, texts: Texts, model: Any) -> Floats:
         """Outputs by rows by segments."""
         raise NotImplementedError
 
     def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
         places = [fold % len(self.fold_models) for fold in folds]
-        found = {place: self.by_model(rows, self.fold_models[place]) for place in set(places)}
-        return np.array([found[place] for place in places], np.float32)
+        _, which = distinct(list(map("\n".join, rows.encoded.texts.T)))
+        texts = rows.encoded.texts[:, np.unique(which, return_index=True)[1]]
+        found = {place: self.by_model(texts, self.fold_models[place]) for place in set(places)}
+        return np.array([found[place] for place in places], np.float32)[:, :, which]

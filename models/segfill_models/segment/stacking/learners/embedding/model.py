@@ -8,9 +8,8 @@ from scipy import sparse
 
 from segfill_models.base import Floats, Integers
 from segfill_models.records import Array, Record
-from segfill_models.segment.stacking.features import Features
 from segfill_models.segment.stacking.learners.linear import Linear, TextLearner
-from segfill_models.text.cleaning import sentences
+from segfill_models.text.cleaning import Texts, sentences
 from segfill_models.text.encoder import Embeddings
 
 _SHARPNESS = 15  # A neighbour whose cosine is higher by 0.1 counts 4.5 times as much.
@@ -34,6 +33,8 @@ class Readings(Record):
 
 
 class Embedding(TextLearner):
+    droppable = False  # Its cost is paid by then, and a refit wants its embeddings.
+
     kind: Literal["embedding"] = "embedding"
     embeddings: Embeddings
     centre: Array
@@ -58,9 +59,9 @@ class Embedding(TextLearner):
         found = (votes @ np.exp(nearness, out=nearness)).T + 1e-9 * rates
         return np.asarray((1 - _DOUBT) * found / found.sum(axis=1, keepdims=True) + _DOUBT * rates)
 
-    def by_model(self, rows: Features, model: Readings) -> Floats:
-        texts = sentences(rows.encoded.texts)
-        points, blank = directions(self.embeddings.lookup(texts), self.centre), texts == ""
+    def by_model(self, texts: Texts, model: Readings) -> Floats:
+        joined = sentences(texts)
+        points, blank = directions(self.embeddings.lookup(joined), self.centre), joined == ""
         points[blank] = 0
         return np.array(
             [

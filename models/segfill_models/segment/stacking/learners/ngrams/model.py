@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from segfill_models.base import Floats
-from segfill_models.segment.stacking.features import Features
 from segfill_models.segment.stacking.learners.linear import Linear, TextLearner
 from segfill_models.text.cleaning import Texts
 from segfill_models.text.ngrams import Vocabulary
@@ -24,8 +23,7 @@ class Ngrams(TextLearner):
     """One for each text column."""
     fold_models: list[Linear]
 
-    def by_model(self, rows: Features, model: Linear) -> Floats:
-        texts = rows.encoded.texts
+    def by_model(self, texts: Texts, model: Linear) -> Floats:
         features = design(self.vocabularies, texts)
         return model.probabilities(features, np.all(texts == "", axis=0))[None]
 

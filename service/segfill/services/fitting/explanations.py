@@ -1,0 +1,36 @@
+"""Why a fit gave records their labels."""
+
+from collections.abc import Sequence
+
+from segfill.errors import InvalidError
+from segfill.services.context import Context
+from segfill.services.fitting.results import FitOnTable, load_fit
+from segfill_models.segment.explanation.explainer import MOST_CANDIDATES
+from segfill_models.segment.on_table import SegmentsOnTable
+
+_INDEX_BYTES_A_ROW = 2000  # Of the search for similar rows.
+
+
+def explainable(context: Context, fit_id: str) -> SegmentsOnTable:
+    """The fit with its table, kept loaded, since people ask about one record after another."""
+
+    def load() -> tuple[SegmentsOnTable, int]:
+        applied = FitOnTable.to_own_table(context, fit_id).segments()
+        size = 2 * int(applied.frame.estimated_size()) + applied.imputed.probabilities.nbytes
+        return applied, size + _INDEX_BYTES_A_ROW * min(len(applied.frame), MOST_CANDIDATES)
+
+    load_fit(context, fit_id)  # It may have been deleted since.
+    return context.cache.fetch((fit_id, "explainable"), load)
+
+
+def rows_with(applied: SegmentsOnTable, ids: Sequence[str]) -> list[int]:
+    if not ids:
+        return []
+    known = applied.model.spec.ids(applied.frame)
+    if known is None:
+        raise InvalidError("The fit has no `id_column`, so ask by `row`.")
+    places = known.is_in(ids).arg_true()
+    rows = dict(zip(known.gather(places), places, strict=True))
+    if absent := [id_ for id_ in ids if id_ not in rows]:
+        raise InvalidError(f"No row has the id {absent[0]!r}.")
+    return [rows[id_] for id_ in ids]
