@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -127,9 +128,10 @@ def run(
         if outputs.summary:
             _write(outputs.summary, [model.summary.model_dump_json(indent=2).encode()])
         if outputs.report:
-            from segfill.report import render_report  # Matplotlib is slow to load.
+            from segfill.report import Source, render_report  # Matplotlib is slow to load.
 
-            _write(outputs.report, [render_report(fitted).encode()])
+            source = Source(table, datetime.now().astimezone(), file.name, notes)
+            _write(outputs.report, [render_report(fitted, source).encode()])
     terminal.show_notes(model.summary.notes + written)
     if model.family == "segment":
         terminal.show_segments(model, filling)

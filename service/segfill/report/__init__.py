@@ -10,10 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from segfill import display
 from segfill.report import fiml, segments
+from segfill.report.source import Source
 from segfill.web.pages import REPORT_POLICY
 from segfill_models.base import ModelOnTable
 
-__all__ = ["render_report"]
+__all__ = ["Source", "render_report"]
 
 _TEMPLATES = Environment(
     loader=PackageLoader("segfill", "."),
@@ -34,7 +35,7 @@ _TEMPLATES.filters |= {
 }
 
 
-def render_report(applied: ModelOnTable) -> str:
+def render_report(applied: ModelOnTable, source: Source | None = None) -> str:
     model = applied.model
     match model.family:
         case "segment":
@@ -47,6 +48,7 @@ def render_report(applied: ModelOnTable) -> str:
             contents = fiml.table_contents(model.summary)
     return _TEMPLATES.get_template(f"report/templates/{model.family}.html").render(
         contents,
+        source=source,
         spec=model.spec,
         summary=model.summary,
         policy=REPORT_POLICY,

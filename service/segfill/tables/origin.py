@@ -48,3 +48,13 @@ class Origin(Record):
     sheets: list[str] = []
     placement: Placement | None = None
     """Null unless the table is still just what its workbook holds."""
+    runs: list[tuple[int, int]] = []
+    """The file's lines that hold data, as in `Placement`. Empty once rows have come or gone."""
+
+    def line_of(self, row: int) -> int | None:
+        """The number that a spreadsheet shows beside a row of the table."""
+        for start, stop in self.runs:
+            if row < stop - start:
+                return start + row + 1
+            row -= stop - start
+        return None

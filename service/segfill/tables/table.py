@@ -12,7 +12,7 @@ from segfill.tables.options import ColumnType
 from segfill.tables.origin import Origin
 from segfill_models.base import BaseSpec
 from segfill_models.columns.labels import refuse_amounts
-from segfill_models.columns.meaning import TypedFrame
+from segfill_models.columns.meaning import TypedFrame, are_ids
 from segfill_models.columns.spelling import find_column
 from segfill_models.columns.values import count_distinct
 from segfill_models.records import Record
@@ -68,6 +68,16 @@ class Table:
                 for name in names
             ]
         )
+
+    def ids(self, named: str | None = None) -> pl.Series | None:
+        """The column of ids that is named, or else the likeliest one that tells all rows apart."""
+        if named:
+            return self.frame([named], as_text=[named]).to_series()
+        codes = [column.name for column in self.reading.columns if column.is_id]
+        for name in sorted(codes, key=lambda name: not are_ids(name, [])):
+            if count_distinct(ids := self._values_of(name)) == len(ids):
+                return ids
+        return None
 
     def frame_for(self, spec: BaseSpec) -> TypedFrame:
         """The columns that a resolved spec reads. Refuses amounts in mixed currencies."""

@@ -116,4 +116,4 @@ def merge(table: Table, delta: Delta, id_column: str) -> Table:
     cells = cells.filter(~ids.is_in(delta.deleted))
     if cells.is_empty():
         raise InvalidError("That would leave no rows. Delete the dataset instead.")
-    return Table(cells, table.reading, table.origin.changed(placement=None))
+    return Table(cells, table.reading, table.origin.changed(placement=None, runs=[]))

@@ -49,7 +49,8 @@ def read_delimited(text: bytes, saved: Dialect, options: ReadOptions, limits: Li
         quotes_every_cell=_quotes_every_cell(head, separator, body.header),
         names_separator=bool(hint),
     )
-    return RawTable(body.cells, body.notes, Origin(headers=body.headers, dialect=dialect))
+    origin = Origin(headers=body.headers, dialect=dialect, runs=body.runs)
+    return RawTable(body.cells, body.notes, origin)
 
 
 def _head(text: bytes) -> str:

@@ -3,7 +3,6 @@
 import io
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -56,7 +55,9 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable
         for cells, column in zip(body.cells, body.columns, strict=True)
     ]
     placement = _placement(body, sheet, digest(data)) if editable and body.rows.any() else None
-    origin = Origin(headers=body.headers, sheets=book.sheet_names, placement=placement)
+    origin = Origin(
+        headers=body.headers, sheets=book.sheet_names, placement=placement, runs=body.runs
+    )
     return RawTable(pl.DataFrame(columns), notes + body.notes, origin)
 
 
@@ -130,14 +131,13 @@ def _within(grid: Grid, table: _ExcelTable) -> tuple[Grid, list[str]]:
 
 
 def _placement(body: Body, sheet: Sheet, digest: str) -> Placement:
-    edges = np.flatnonzero(np.diff(body.rows, prepend=False, append=False))
     # An Excel Table may have a row of totals, which the new columns take in too.
-    beside = sheet.grid.cells[body.header : int(edges[-1]) + 1]
+    beside = sheet.grid.cells[body.header : body.runs[-1][1] + 1]
     further = range(body.columns[-1] + 1, beside.width)
     return Placement(
         sheet=sheet.name,
         header=body.header,
-        runs=edges.reshape(-1, 2).tolist(),
+        runs=body.runs,
         columns=[sheet.left + column for column in body.columns],
         occupied=[sheet.left + column for column in further if beside[:, column].count()],
         digest=digest,

@@ -28,6 +28,12 @@ class Body:
     rows: Booleans
     columns: list[int]
 
+    @property
+    def runs(self) -> list[tuple[int, int]]:
+        """The start and stop of each unbroken run of data rows."""
+        edges = np.flatnonzero(np.diff(self.rows, prepend=False, append=False)).tolist()
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
 
 def find_table(grid: Grid, options: ReadOptions) -> Body:
     header = find_lowest_header(grid, options.header_line)
