@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from segfill_models.base import Floats, Integers
-from segfill_models.segment.estimation.cells import Cells, Part
+from segfill_models.segment.estimation.cells import Batch, Part, positions_among
 from segfill_models.segment.estimation.noise import (
     label_noise,
     parameter_noise,
@@ -58,7 +58,9 @@ class Estimator:
     def __init__(self, table: ScoredTable, reference: Reference, blanks: Integers) -> None:
         """`blanks` are the positions, among the unlabelled rows, of those to add up."""
         self._table, self._reference = table, reference
-        self._rows, self._segments = table.unlabelled[blanks], len(table.labels.segments)
+        self._segments = len(table.labels.segments)
+        self._blank_positions = positions_among(table.unlabelled[blanks], len(table.keys))
+        self._reference_positions = positions_among(reference.rows, len(table.keys))
         everything = len(blanks) == len(table.unlabelled)
         self._probabilities = table.probabilities if everything else table.probabilities[blanks]
         self._odds = reference.odds.mean(axis=0)
@@ -71,10 +73,10 @@ class Estimator:
     def _doubt(self) -> Floats:
         return np.asarray(1 - self._probabilities.max(axis=1), float)
 
-    def _standing_for(self, blanks: Part, cells: Cells, measures: Floats) -> tuple[Part, Floats]:
+    def _standing_for(self, blanks: Part, batch: Batch, measures: Floats) -> tuple[Part, Floats]:
         """The reference rows, scaled to the blanks' amounts, and how far to trust them."""
         reference = self._reference
-        part = Part.of(reference.rows, cells, measures)
+        part = Part.of(self._reference_positions, batch, measures)
         part = part.times(reference.weights[part.places][:, None])
         part = part.times(1 / np.maximum(part.mass, _TINY))
         effective = part.mass / np.maximum((part.amounts**2).sum(axis=-1, keepdims=True), _TINY)
@@ -117,14 +119,14 @@ class Estimator:
         extremes = np.concatenate(_possible(amounts), axis=-1) - (amounts @ expected)[..., None]
         return np.tile(extremes, REPLICATES // 2)
 
-    def sums(self, measures: Floats, cells: Cells) -> Uncertain:
+    def sums(self, measures: Floats, batch: Batch) -> Uncertain:
         """`measures` has a row for each thing to add up, and a column for each row of the table."""
         table, reference = self._table, self._reference
-        blanks = Part.of(self._rows, cells, measures)
+        blanks = Part.of(self._blank_positions, batch, measures)
         if not blanks.places.size:
-            nothing = np.zeros((cells.count, len(measures), self._segments, REPLICATES))
+            nothing = np.zeros((len(batch.levels), len(measures), self._segments, REPLICATES))
             return Uncertain(nothing[..., 0], nothing)
-        standing, trust = self._standing_for(blanks, cells, measures)
+        standing, trust = self._standing_for(blanks, batch, measures)
         codes, expected = reference.codes[standing.places, None], self._expected(standing)
         residuals = ((codes == np.arange(self._segments)) - expected) * (codes >= 0)
         centres = self._widened(_tilted_sums(blanks, self._probabilities, reference.odds, None))

@@ -7,7 +7,7 @@ import numpy as np
 
 from segfill_models.base import Floats, Integers
 from segfill_models.segment.bins import sum_by
-from segfill_models.segment.estimation.cells import Cells, Part
+from segfill_models.segment.estimation.cells import Part, padded
 from segfill_models.segment.estimation.scored_table import BUCKETS, ScoredTable
 from segfill_models.segment.estimation.tilt import tilted
 from segfill_models.segment.estimation.uncertain import REPLICATES
@@ -62,7 +62,7 @@ def residual_noise(
     used, member = np.unique(buckets, return_inverse=True)
     terms = standing.amounts[cell, :, place, None] * residuals[cell, place, None]
     sums = sum_by(member, terms.reshape(len(cell), measures * residuals.shape[-1]), len(used))
-    places = Cells(used // BUCKETS, cells).padded()
+    places = padded(used // BUCKETS, cells)
     sums = (sums[places] * (places >= 0)[..., None]).swapaxes(1, 2)
     noise = sums @ table.multipliers.T[used[places] % BUCKETS]
 

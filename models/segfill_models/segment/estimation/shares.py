@@ -7,7 +7,7 @@ from operator import add
 import numpy as np
 
 from segfill_models.base import Floats
-from segfill_models.segment.estimation.cells import Cells
+from segfill_models.segment.estimation.cells import Batch
 from segfill_models.segment.estimation.estimator import Estimator
 from segfill_models.segment.estimation.reference import Reference
 from segfill_models.segment.estimation.scored_table import ScoredTable
@@ -31,15 +31,16 @@ class ImputedSums:
                 reference, rest = Reference.assuming(table, assumption), np.flatnonzero(~covered)
                 self._estimators[assumption] = [*checked, Estimator(table, reference, rest)]
 
-    def of(self, measures: Floats, cells: Cells) -> dict[Assumption, Uncertain]:
+    def of(self, measures: Floats, batch: Batch) -> dict[Assumption, Uncertain]:
         distinct = {estimator for some in self._estimators.values() for estimator in some}
-        sums = {estimator: estimator.sums(measures, cells) for estimator in distinct}
+        sums = {estimator: estimator.sums(measures, batch) for estimator in distinct}
         return {a: reduce(add, (sums[e] for e in some)) for a, some in self._estimators.items()}
 
     def counts(self) -> dict[Assumption, Uncertain]:
         """The unlabelled rows in each segment, including any that the model has not met."""
         rows = len(self._table.keys)
-        found = self.of(np.ones((1, rows)), Cells(np.zeros(rows, int), 1))
+        whole = Batch(np.zeros(1, int), np.arange(rows), np.zeros(rows, int))
+        found = self.of(np.ones((1, rows)), whole)
         return {assumption: sums[0, 0] for assumption, sums in found.items()}
 
 

@@ -10,7 +10,7 @@ from segfill_models.columns.spelling import find_column
 from segfill_models.columns.values import quantities
 from segfill_models.errors import SpecError
 from segfill_models.segment.bins import sum_by
-from segfill_models.segment.estimation.cells import Cells, Part
+from segfill_models.segment.estimation.cells import Part, batches, positions_among
 from segfill_models.segment.estimation.conditions import split
 from segfill_models.segment.estimation.currencies import refuse_mixed_currencies
 from segfill_models.segment.estimation.scored_table import ScoredTable
@@ -121,10 +121,11 @@ def add_up(
     recorded = sum_by(index, measures[:, counted].T, len(levels) * len(segments))
     recorded = recorded.reshape(len(levels), len(segments), len(measures)).swapaxes(1, 2)
     sums, items = ImputedSums(table, odds, ASSUMPTIONS), {}
-    for batch, some in Cells(cells, len(levels)).batches(len(measures) * len(segments)):
-        blanks, found = Part.of(table.unlabelled, some, measures), sums.of(measures, some)
-        assumed = (_assumed(found[a], recorded[batch], blanks) for a in ASSUMPTIONS)
-        places = product(batch.tolist(), range(len(segments)))
+    positions = positions_among(table.unlabelled, len(frame))
+    for batch in batches(cells, len(levels), len(measures) * len(segments)):
+        blanks, found = Part.of(positions, batch, measures), sums.of(measures, batch)
+        assumed = (_assumed(found[a], recorded[batch.levels], blanks) for a in ASSUMPTIONS)
+        places = product(batch.levels.tolist(), range(len(segments)))
         for (level, k), at_random, by_segment in zip(places, *assumed, strict=True):
             items[level, k] = SegmentTotals(
                 by=levels[level],
