@@ -13,6 +13,7 @@ NAMES = (
     "text_at_scale",
     "large",
     "coverage",
+    "many_totals",
     "prediction_latency",
     "soak",
     "traffic",

@@ -152,7 +152,7 @@ class Outlook(Record):
 
     answers: int
     rows_at_80: int
-    """Rows that could be filled at a precision of 80%."""
+    """Rows that could be filled at a precision of 80%, the answered ones included."""
     rows_at_90: int
     share_margin: float
     """Half the width of the widest share's interval."""

@@ -81,6 +81,6 @@ def verdict(
     expectation = f"Expect the most probable label to be right on {expected} of them."
     difference = (
         f"They differ from the labelled rows, where it is right {scores.accuracy:.0%} of the "
-        "time, so only a spot check can confirm this."
+        "time, and only a spot check can rule out a segment that nobody labels."
     )
     return f"{opening} {expectation} {fillable} {_changed(change) if change else difference}"

@@ -27,8 +27,8 @@ def outlook(imputed: Predictions, sureness: Floats, assumed: Curve, rows: int) -
         variance = (found * (1 - found)).mean(axis=0).max() * left / answers
         return Outlook(
             answers=answers,
-            rows_at_80=round(left * filled[lower >= 0.8].max(initial=0)),
-            rows_at_90=round(left * filled[lower >= 0.9].max(initial=0)),
+            rows_at_80=answers + round(left * filled[lower >= 0.8].max(initial=0)),
+            rows_at_90=answers + round(left * filled[lower >= 0.9].max(initial=0)),
             share_margin=1.96 * np.sqrt(variance) * blanks / rows,
         )
 

@@ -76,7 +76,7 @@ def test_the_outlook_foretells_what_answers_buy():
     outlook, frame = trial.fitted.model.evaluation.outlook[-1], trial.fitted.frame
     after = [trial.refitted(spot_check(frame, trial.truth, 200, seed)) for seed in range(5)]
     filled = averaged([t.outcome() for t in after]).filled * (frame["segment"].null_count() - 200)
-    assert filled == pytest.approx((outlook.rows_at_80 + outlook.rows_at_90) / 2, rel=0.25)
+    assert filled == pytest.approx((outlook.rows_at_80 + outlook.rows_at_90) / 2 - 200, rel=0.25)
     shares = [parameters(after[0].fitted.model)[f"share[{segment}]"] for segment in SEGMENTS]
     widest = max(share.upper - share.lower for share in shares)
     assert widest / 2 == pytest.approx(outlook.share_margin, rel=0.3)
