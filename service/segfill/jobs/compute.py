@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import sys
 from multiprocessing.connection import Connection
 
 import psutil
@@ -18,8 +17,6 @@ def _main(pipe: Connection) -> None:
     # A signal sent to the whole process group is for the worker to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(10)  # Where cores are short, replies and heartbeats come first.
     when_orphaned(lambda: os._exit(0))
 
     # Imported here, so that the worker can start this process before it pays for its own imports.
