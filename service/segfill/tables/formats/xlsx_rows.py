@@ -18,7 +18,7 @@ Edits = Mapping[int, Mapping[int, Value]]
 """By row and column, counting from 0. Null clears a cell."""
 
 _UNFIT_FOR_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_HAS_UNNAMED = etree.XPath("boolean(*[not(@r)])")
+_HAS_UNNAMED = etree.XPath("boolean(*[not(@r)])", regexp=False)
 _KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
 
 
@@ -76,31 +76,32 @@ class RowEditor:
 
     def _write(self, row: Element, index: int, column: int, value: Value) -> None:
         name = f"{xl_col_to_name(column)}{index + 1}"
-        before = next((c for c in reversed(row) if _order(c.get("r")) <= _order(name)), None)
-        if before is not None and before.get("r") == name:
-            cell = before
+        cell = after = None
+        for other in reversed(row):
+            if _order(place := other.get("r")) <= _order(name):
+                cell = other if place == name else None
+                break
+            after = other
+        namespace = str(row.tag).removesuffix("row")
+        if cell is not None:
             self._clear(cell)
         elif value is None:
             return
         else:
-            cell = new_like(row, "c", r=name)
-            if before is None:
-                row.insert(0, cell)
-            else:
-                before.addnext(cell)
+            cell = etree.SubElement(row, f"{namespace}c", r=name)
+            if after is not None:
+                after.addprevious(cell)
         if index == self._header and (left := cell.getprevious()) is not None:
             cell.set("s", left.get("s", "0"))
         if isinstance(value, str):
             cell.set("t", "inlineStr")
-            cell.append(inline := new_like(cell, "is"))
-            inline.append(text := new_like(cell, "t"))
+            text = etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t")
             text.text = _UNFIT_FOR_XML.sub(lambda unfit: f"_x{ord(unfit[0]):04X}_", value)
             if value != value.strip():
                 text.set(_KEEP_SPACES, "preserve")
         elif value is not None:
             cell.set("t", "b" if isinstance(value, bool) else "n")
-            cell.append(number := new_like(cell, "v"))
-            number.text = repr(+value)
+            etree.SubElement(cell, f"{namespace}v").text = repr(+value)
 
     def _clear(self, cell: Element) -> None:
         """Leaves only the cell's place and style."""

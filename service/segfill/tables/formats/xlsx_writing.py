@@ -106,6 +106,8 @@ class _Sheet:
         text = as_text(column)
         if reading and reading.type == "date":
             return text, partial(self._date, day_first=reading.day_first)
+        if column.dtype.is_integer() and _wholes_survive(text):
+            return column, partial(self._number, shown="0")
         if column.dtype.is_float():  # By way of text, since a Float32's 0.9 widens to 0.899999976.
             return text.cast(pl.Float64), self._number
         if reading and len(units_in(column, reading)) > 1:  # As numbers, they could be summed.
@@ -115,9 +117,9 @@ class _Sheet:
             return text, partial(self._amount, decimal=decimal)
         return text, partial(self._words, wholes=_wholes_survive(text))
 
-    def _number(self, row: int, column: int, cell: float, shown: str = "General") -> None:
+    def _number(self, row: int, column: int, cell: float, shown: str | None = None) -> None:
         if math.isfinite(cell):
-            self._sheet.write_number(row, column, _AllDigits(cell), self._format(shown))
+            self._sheet.write_number(row, column, _AllDigits(cell), shown and self._format(shown))
         else:
             self._text(row, column, str(cell))
 
