@@ -28,6 +28,10 @@ def test_earlier_databases_give_the_same_answers(tmp_path):
         released(tmp_path / release, release)
         with serve(data_dir=tmp_path / release, workers=0) as server:
             kinds |= {fit["spec"]["kind"] for fit in server.read("/v1/fits")["items"]}
+            for fit in server.read("/v1/fits")["items"]:
+                if "segment" in fit["spec"]:
+                    (item,) = server.read(f"/v1/fits/{fit['id']}/explanations", limit=1)["items"]
+                    assert item["reasons"][0]["column"] == "Amount"
             for path, answer in json.loads((FOLDER / f"{release}.json").read_text()).items():
                 then, now = dict(leaves(answer)), dict(leaves(ask(server, path)))
                 # A later release may add fields. Probabilities are float32.

@@ -18,11 +18,12 @@ from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.api.resources import Resource
 from segfill.api.uploads import Content, ReadQuery, table_body
 from segfill.services.context import Context
-from segfill.services.fitting import predictions, results
+from segfill.services.fitting import explanations, predictions, results
 from segfill.services.fitting.predictions import Records
 from segfill.services.fitting.results import LoadedFit
 from segfill.tables import Format
 from segfill_models.base import Floats, Integers
+from segfill_models.segment.explanation.schemas import Reason
 from segfill_models.segment.predictions import Predictions
 
 router = APIRouter(prefix="/v1")
@@ -53,6 +54,9 @@ class ScoredRecord(Resource):
     top: list[Candidate] | None = None
     unseen: list[str] = Field(default=[])
     """Columns in which the record has a value that the fit never saw."""
+    reasons: list[Reason] | None = None
+    """Strongest first. Present, like `sentence`, when `explain` is asked for."""
+    sentence: str | None = None
 
 
 class Scored(Resource):
@@ -81,6 +85,7 @@ class ScoredUpload(Scored):
 class PredictionQuery(ReadQuery):
     format: Format = Field("json", description="The format of the answer.")
     top: int | None = Field(None, ge=1, description=_TOP)
+    explain: bool = Field(False, description="Also say why each record gets its label.")
 
 
 _RECORDS = table_body(Records.model_json_schema())
@@ -93,8 +98,8 @@ def _ranked(scored: Predictions, top: int) -> tuple[Integers, Floats]:
     return order, np.take_along_axis(scored.probabilities, order, axis=1)
 
 
-def _items(scored: Predictions, top: int | None) -> pl.DataFrame:
-    """`ScoredRecord`s as a frame, which Polars turns into JSON far faster than Python could."""
+def _items(scored: Predictions, top: int | None) -> bytes:
+    """`ScoredRecord`s as JSON, which Polars writes far faster than Python could."""
     items = scored.most_probable()  # row, id, segment and confidence
     if top is None:
         items = items.hstack([pl.Series("probabilities", scored.probabilities)])
@@ -109,40 +114,49 @@ def _items(scored: Predictions, top: int | None) -> pl.DataFrame:
             for position in positions:
                 unseen[position].append(column)
         items = items.hstack([pl.Series("unseen", unseen, pl.List(pl.String))])
-    return items
+    return items.write_json().encode()
 
 
-def _as_json(loaded: LoadedFit, scored: Predictions, top: int | None, **more: object) -> Response:
+def _as_json(loaded: LoadedFit, scored: Predictions, items: bytes, **more: object) -> Response:
     head = pydantic_core.to_json({"fit_id": loaded.fit_id, "segments": scored.segments, **more})
-    body = b'%b,"items":%b}' % (head[:-1], _items(scored, top).write_json().encode())
+    body = b'%b,"items":%b}' % (head[:-1], items)
     if len(body) > PIECE_BYTES:
         return spooled([body], "application/json")
     return Response(body, media_type="application/json")
 
 
-def _as_file(
-    loaded: LoadedFit,
-    scored: Predictions,
-    top: int | None,
-    format: Format,
-    table: str | None = None,
-) -> Response:
+def _table(scored: Predictions, top: int | None) -> pl.DataFrame:
     if top is None:
-        frame = scored.to_frame()
-    else:
-        (order, chances), frame = _ranked(scored, top), scored.most_probable()
-        for rank in range(1, order.shape[1]):
-            names = pl.Series(f"segment_{rank + 1}", scored.segments).gather(order[:, rank])
-            frame = frame.hstack([names, pl.Series(f"confidence_{rank + 1}", chances[:, rank])])
+        return scored.to_frame()
+    (order, chances), frame = _ranked(scored, top), scored.most_probable()
+    for rank in range(1, order.shape[1]):
+        names = pl.Series(f"segment_{rank + 1}", scored.segments).gather(order[:, rank])
+        frame = frame.hstack([names, pl.Series(f"confidence_{rank + 1}", chances[:, rank])])
+    return frame
+
+
+def _as_file(
+    loaded: LoadedFit, frame: pl.DataFrame, format: Format, table: str | None = None
+) -> Response:
     name = named_after(table, "probabilities")
     return download(frame, name, format, {"Segfill-Fit-Id": loaded.fit_id})
 
 
 def _predict(context: Context, loaded: LoadedFit, body: bytes, query: PredictionQuery) -> Response:
-    scored, notes = predictions.predict(loaded, body, query.options(), context.settings.limits)
+    records, scored, notes = predictions.predict(
+        loaded, body, query.options(), context.settings.limits
+    )
+    explained = explanations.of_records(context, loaded, records, scored) if query.explain else []
     if query.format == "json":
-        return _as_json(loaded, scored, query.top, notes=notes)
-    response = _as_file(loaded, scored, query.top, query.format)
+        items = _items(scored, query.top)
+        if explained:
+            pairs = zip(pydantic_core.from_json(items), explained, strict=True)
+            items = pydantic_core.to_json([item | why._asdict() for item, why in pairs])
+        return _as_json(loaded, scored, items, notes=notes)
+    frame = _table(scored, query.top)
+    if explained:
+        frame = frame.with_columns(reason=pl.Series([why.sentence for why in explained]))
+    response = _as_file(loaded, frame, query.format)
     response.headers.update(notes_header(notes))
     return response
 
@@ -172,11 +186,12 @@ def get_probabilities(
     loaded = results.load_fit(context, fit_id)
     if format != "json":
         name = results.dataset_name(context, fit_id)
-        return _as_file(loaded, results.imputations(context, loaded), top, format, name)
+        return _as_file(loaded, _table(results.imputations(context, loaded), top), format, name)
     start, limit = int(pager.window.after or 0), pager.window.limit
     more = start + limit < loaded.segment_model.summary.unlabelled
     cursor = pager.cursor(str(start + limit) if more else None)
-    return _as_json(loaded, results.imputations(context, loaded, start, limit), top, next=cursor)
+    page = results.imputations(context, loaded, start, limit)
+    return _as_json(loaded, page, _items(page, top), next=cursor)
 
 
 @router.post(

@@ -1,14 +1,25 @@
 """Why a fit gave records their labels."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
 
 from segfill.errors import InvalidError
 from segfill.services.context import Context
-from segfill.services.fitting.results import FitOnTable, load_fit
+from segfill.services.fitting.results import FitOnTable, LoadedFit, load_fit
 from segfill_models.segment.explanation.explainer import MOST_CANDIDATES
+from segfill_models.segment.explanation.schemas import Reason
+from segfill_models.segment.explanation.wording import sentence
 from segfill_models.segment.on_table import SegmentsOnTable
+from segfill_models.segment.predictions import Predictions
 
 _INDEX_BYTES_A_ROW = 2000  # Of the search for similar rows.
+
+
+class Why(NamedTuple):
+    reasons: list[Reason]
+    sentence: str
 
 
 def explainable(context: Context, fit_id: str) -> SegmentsOnTable:
@@ -21,6 +32,15 @@ def explainable(context: Context, fit_id: str) -> SegmentsOnTable:
 
     load_fit(context, fit_id)  # It may have been deleted since.
     return context.cache.fetch((fit_id, "explainable"), load)
+
+
+def of_records(
+    context: Context, loaded: LoadedFit, records: pl.DataFrame, scored: Predictions
+) -> list[Why]:
+    """New records are compared with the labelled rows of the fit's own table."""
+    found = explainable(context, loaded.fit_id).explainer.reasons(records, scored.best)
+    pairs = zip(found, scored.best.tolist(), strict=True)
+    return [Why(reasons, sentence(reasons, scored.segments[best])) for reasons, best in pairs]
 
 
 def rows_with(applied: SegmentsOnTable, ids: Sequence[str]) -> list[int]:

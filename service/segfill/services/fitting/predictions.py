@@ -42,8 +42,8 @@ def _frame_of(
 
 def predict(
     loaded: LoadedFit, body: bytes, options: ReadOptions, limits: Limits
-) -> tuple[Predictions, list[str]]:
-    """The scores, and notes on how a file was read."""
+) -> tuple[pl.DataFrame, Predictions, list[str]]:
+    """The records, their scores, and notes on how a file was read."""
     model = loaded.segment_model
     frame, notes = _frame_of(loaded, body, options, limits)
     if len(frame) * len(model.summary.segments) > limits.probabilities:
@@ -53,4 +53,4 @@ def predict(
         )
     for name in model.scorer.inputs.absent_from(frame.columns):
         notes.append(f"There is no column {name!r}, so it was read as blank. It would help.")
-    return model.predict(frame), notes
+    return frame, model.predict(frame), notes
