@@ -8,6 +8,7 @@ NAMES = (
     "interfaces",
     "fiml",
     "ingest",
+    "workbook",
     "tables",
     "text",
     "text_at_scale",

@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import polars as pl
 import xlsxwriter
+from tests.support.server import serve
 
 from benchmarks.ingest import export
 from benchmarks.measuring import peak_memory, print_table, timed
-from tests.support.server import serve
 
 SPEC = {"kind": "segment_regression", "segment": "industry", "outcome": "amount"}
 

@@ -61,8 +61,9 @@ LONG = pl.Series(["x" * 1000] * 2000)
         LONG.cast(pl.Categorical).implode(),
         LONG.to_frame("text").to_struct(),
         pl.DataFrame({"k" * 1000: [True] * 2000}).to_struct(),
+        pl.zeros(2_000_000, pl.Int8, eager=True).implode(),
     ],
-    ids=["category", "bytes", "list", "struct", "key"],
+    ids=["category", "bytes", "list", "struct", "key", "zeros"],
 )
 def test_what_parquet_stores_once_counts_each_time(column):
     content = b"".join(write_table(column.to_frame("cells"), "parquet"))

@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import io
 import json
 from collections.abc import Callable
 from functools import partial
@@ -13,31 +14,39 @@ from segfill.tables.formats.raw import RawTable
 from segfill.tables.layout.names import column_names
 from segfill.tables.limits import Limits
 
+_DAMAGED = "The Parquet file is damaged. Save it again."
+
 
 def read_parquet(data: bytes, limits: Limits) -> RawTable:
     try:
         scan = pl.scan_parquet(data)
         rows, schema = scan.select(pl.len()).collect().item(), scan.collect_schema()
         limits.check_shape(rows, len(schema))
-        limits.check_bytes(rows * sum(map(_leaves, schema.dtypes())))
+        limits.check_bytes(_stated_size(data))
         batches, size = [scan.clear().collect()], 0
         for batch in scan.collect_batches():
             size += sum(map(_unpacked_size, batch))
             limits.check_bytes(size)
             batches.append(batch)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise TableError("The Parquet file is damaged. Save it again.") from error
+        raise TableError(_DAMAGED) from error
     cells = pl.concat(batches)
     names, notes = column_names(cells.columns)
     cells.columns = names
     return RawTable(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
 
 
-def _leaves(dtype: object) -> int:
-    """How many values one cell holds, at the least."""
-    if isinstance(dtype, pl.Struct):
-        return sum(_leaves(field.dtype) for field in dtype.fields)
-    return dtype.size * _leaves(dtype.inner) if isinstance(dtype, pl.Array) else 1
+def _stated_size(data: bytes) -> int:
+    """By the footer, of which Polars tells too little: it unpacks a whole row group at a time."""
+    from pyarrow import ArrowException, parquet  # Slow to load, and needed for nothing else.
+
+    try:
+        footer = parquet.read_metadata(io.BytesIO(data))
+    except (ArrowException, UnicodeError) as error:
+        raise TableError(_DAMAGED) from error
+    groups = map(footer.row_group, range(footer.num_row_groups))
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    return sum(max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks)
 
 
 def _unpacked_size(column: pl.Series) -> int:
