@@ -69,9 +69,13 @@ def interpret(raw: RawTable, options: ReadOptions, like: Reading | None) -> tupl
     notes += [f"Column {c.reading.name!r}: {remark}" for c in columns for remark in c.remarks]
     reading = Reading(columns=[column.reading for column in columns])
     renamed = dict(zip(cells.columns, reading.names, strict=True))
-    headers = {renamed[name]: header for name, header in raw.origin.headers.items()}
+    origin = raw.origin.changed(
+        is_workbook=bool(raw.origin.sheets),
+        headers={renamed[name]: header for name, header in raw.origin.headers.items()},
+        parquet_types={renamed[name]: type_ for name, type_ in raw.origin.parquet_types.items()},
+    )
     parsed = {column.reading.name: column.values for column in columns}
-    table = Table(cells.rename(renamed), reading, raw.origin.changed(headers=headers), parsed)
+    table = Table(cells.rename(renamed), reading, origin, parsed)
     return table, notes + _marker_notes(table) + _currency_notes(table, samples)
 
 

@@ -1,6 +1,10 @@
 """What is remembered of the file that a table came from, so as to hand it back the same way."""
 
+from typing import Literal
+
 from segfill_models.records import Record
+
+ParquetType = Literal["category", "time", "duration"]
 
 
 class Dialect(Record):
@@ -25,6 +29,8 @@ class Placement(Record):
     runs: list[tuple[int, int]]
     """The start and stop of each unbroken run of data rows."""
     columns: list[int]
+    numeric: list[int] = []
+    """Those of the columns that hold mostly number cells."""
     occupied: list[int]
     """The columns to the right of the table that hold something beside its rows."""
     digest: str
@@ -42,9 +48,13 @@ class Placement(Record):
 
 
 class Origin(Record):
+    is_workbook: bool | None = None
+    """Null for a table that 0.1.0 stored, of whose file nothing is known."""
     headers: dict[str, str] = {}
     """As typed, for each column whose name had to be trimmed, numbered or made up."""
     dialect: Dialect | None = None
+    parquet_types: dict[str, ParquetType] = {}
+    """Of the columns that are held as text, and can be given their type back."""
     sheets: list[str] = []
     placement: Placement | None = None
     """Null unless the table is still just what its workbook holds."""

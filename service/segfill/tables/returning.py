@@ -17,6 +17,7 @@ from segfill.tables.filling import changed_gaps, filled_table
 from segfill.tables.formats.csv_writing import CharsetError, write_csv
 from segfill.tables.formats.detection import unpacked
 from segfill.tables.formats.output import Format, Output
+from segfill.tables.formats.parquet import restored
 from segfill.tables.formats.writing import write_table
 from segfill.tables.formats.xlsx_package import UneditableError
 from segfill.tables.formats.xlsx_writing import write_sheet
@@ -55,12 +56,14 @@ def write_filled(
         return _as_csv(frame, headers, readings, table.origin.dialect, csv, labels)
     if format != "xlsx":
         converted = [retyped(frame[name], reading) for name, reading in readings.items()]
-        return write_table(frame.with_columns(converted), format)
+        if format == "parquet":
+            converted += [restored(frame[n], own) for n, own in table.origin.parquet_types.items()]
+        return write_table(frame.with_columns({c.name: c for c in converted}.values()), format)
     try:
         return _as_its_workbook(original, table, filling, frame, ours)
     except UneditableError as reason:
         note = f"This is a new sheet, not the file that came in, since {reason}."
-        notes = [] if table.origin.dialect else [note]
+        notes = [] if table.origin.is_workbook is False else [note]
         return replace(write_sheet(frame, headers, readings), notes=notes)
 
 

@@ -182,6 +182,11 @@ def test_workbooks_of_other_programs_are_edited_too(original):
     assert (read_table(content)[0].cells.rows(), output.notes) == (FILLED[1:], [])
 
 
+def test_a_label_is_a_number_cell_among_number_cells():
+    original = deals(rows=[["n", "Tier"], [1, 3], [2, None], [3, 4], [4, "unknown"]])
+    assert values(filled_file(original, "xlsx", guess="3")[0])[2][1] == 3
+
+
 def test_a_label_stays_text_whatever_it_holds():
     guess = " =1+1 <b>&_x0041_\x01"
     assert read_table(filled_file(deals(), "xlsx", guess)[0])[0].cells["Tier"][1] == guess

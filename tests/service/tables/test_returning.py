@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import polars as pl
@@ -75,7 +75,7 @@ def test_a_new_sheet_has_true_numbers_dates_and_times():
         (1200.5, '#,##0.00"€"'),
         (datetime(2026, 4, 21), "yyyy-mm-dd"),
         (timedelta(hours=41), "[h]:mm:ss"),
-        (datetime(2026, 1, 1, 9, 30).time(), "hh:mm:ss"),
+        (time(9, 30), "hh:mm:ss"),
         ("007", "General"),
         (25, '0"%"'),
         ("62.10", "General"),
@@ -86,6 +86,22 @@ def test_a_new_sheet_has_true_numbers_dates_and_times():
 def test_mixed_currencies_can_be_seen_in_any_format(format):
     content, _ = filled_file("a;Tier\n1,5 €;x\n$2,5;y\n".encode(), format)
     assert "mixes currencies" in " ".join(read_table(content)[1])
+
+
+def test_parquet_keeps_its_types():
+    frame = pl.DataFrame(
+        {
+            "at": [time(9, 30), time(0, 0, 1, 500)],
+            "took": [timedelta(hours=41), -timedelta(seconds=1.5)],
+            "due": [date(2026, 4, 21), None],
+            "Tier": pl.Series(["SMB", None], dtype=pl.Categorical),
+        }
+    )
+    frame.write_parquet(file := io.BytesIO())
+    after = pl.read_parquet(filled_file(file.getvalue(), "parquet")[0])[frame.columns]
+    assert after.schema == frame.schema
+    assert after.drop("Tier").equals(frame.drop("Tier"))
+    assert filled_file(file.getvalue(), "xlsx")[1].notes == []
 
 
 def spelled_with(marks, form):

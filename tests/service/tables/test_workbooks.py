@@ -163,11 +163,18 @@ def test_a_merged_cell_counts_for_its_rows_and_columns_but_titles_and_headings_d
     [
         (["Low", "High"], {"B1_C1": "Size", "D1_D2": "a", "E1_E2": "b"}, ["Low", "High", "a", "b"]),
         (["a", "b"] * 2, {"B1_C1": "Q1", "D1_E1": "Q2"}, ["Q1 a", "Q1 b", "Q2 a", "Q2 b"]),
+        ([2025, 2026] * 2, {"B1_C1": "a", "D1_E1": "b"}, ["a 2025", "a 2026", "b 2025", "b 2026"]),
+        ([], {"B1_B2": "a", "C1_C2": "b", "D1_D2": "c", "E1_E2": "d"}, ["a", "b", "c", "d"]),
     ],
 )
 def test_a_header_may_take_two_rows(lower, ranges, names):
-    table, _ = merged([[], [None, *lower], *[["x", 1, 2, 3, 4]] * 3], A1_A2="Id", **ranges)
+    table, _ = merged([[], [None, *lower], *[list("vwxyz")] * 3], A1_A2="Id", **ranges)
     assert (table.cells.columns, len(table.cells)) == (["Id", *names], 3)
+
+
+def test_a_record_under_one_merged_name_is_no_second_row_of_the_header():
+    table, _ = merged([["Id", None, None, "Tier"], *[["a", "Ann", "Lee", "SMB"]] * 3], B1_C1="Name")
+    assert (table.cells.columns, len(table.cells)) == (["Id", "Name_1", "Name_2", "Tier"], 3)
 
 
 def test_an_excel_table_says_where_the_data_is():

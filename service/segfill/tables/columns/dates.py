@@ -25,6 +25,7 @@ _TIME = (
     r"(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _SERIAL = re.compile(r"[2-6]\d{4}(\.\d+)?", re.ASCII)  # Excel's day numbers from 1954 to 2091
+_CLOCK = re.compile(r"(-?)(\d\d|[1-9]\d{2,6}):([0-5]\d):([0-5]\d(?:\.\d{6})?)", re.ASCII)
 _SERIAL_ZERO = datetime(1899, 12, 30)
 _SPELLINGS = [
     re.compile(_WEEKDAY + date + _TIME, re.ASCII)
@@ -102,3 +103,11 @@ def clock(duration: timedelta) -> str:
     """A duration as a spreadsheet shows it: `41:00:00`."""
     hours, rest = divmod(abs(duration), timedelta(hours=1))
     return f"{'-' * (duration < timedelta(0))}{hours:02}:{str(rest).partition(':')[2]}"
+
+
+def parse_clock(text: str) -> timedelta | None:
+    """Undoes `clock`."""
+    if (parts := _CLOCK.fullmatch(text)) is None:
+        return None
+    size = timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
+    return -size if parts[1] else size

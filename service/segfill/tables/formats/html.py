@@ -16,7 +16,9 @@ from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
 from segfill.tables.origin import Origin
 
-HTML_START = re.compile(rb"\s*<(?:!doctype|\?xml|!--|html|head|meta|style|body|div|table)", re.I)
+HTML_START = re.compile(
+    rb"\s*<(?:!doctype|\?xml|!--|html|head|meta|style|.{0,5000}?<table\b|table\b)", re.I | re.DOTALL
+)
 
 
 @dataclass
@@ -55,6 +57,7 @@ def read_html(text: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     """Reads the largest table of a page in UTF-8."""
     tables: dict[object, _Table] = defaultdict(_Table)
     for _, row in etree.iterparse(io.BytesIO(text), tag="tr", html=True, encoding="utf-8"):
+        etree.strip_elements(row, "script", "style", with_tail=False)
         for line_break in row.iter("br"):
             line_break.text = " "
         cells = list(row.iterchildren("td", "th"))

@@ -8,12 +8,20 @@ from typing import Any
 
 import polars as pl
 
-from segfill.tables.columns.dates import clock
+from segfill.tables.columns.bulk import each
+from segfill.tables.columns.dates import clock, parse_clock
 from segfill.tables.errors import TableError
 from segfill.tables.formats.raw import RawTable
 from segfill.tables.layout.names import column_names
 from segfill.tables.limits import Limits
+from segfill.tables.origin import Origin, ParquetType
 
+_RESTORABLE: dict[object, ParquetType] = {
+    pl.Categorical: "category",
+    pl.Enum: "category",
+    pl.Time: "time",
+    pl.Duration: "duration",
+}
 _DAMAGED = "The Parquet file is damaged. Save it again."
 
 
@@ -33,7 +41,9 @@ def read_parquet(data: bytes, limits: Limits) -> RawTable:
     cells = pl.concat(batches)
     names, notes = column_names(cells.columns)
     cells.columns = names
-    return RawTable(pl.DataFrame([_flat(column).alias(column.name) for column in cells]), notes)
+    own = {c.name: _RESTORABLE[base] for c in cells if (base := c.dtype.base_type()) in _RESTORABLE}
+    flat = pl.DataFrame([_flat(column).alias(column.name) for column in cells])
+    return RawTable(flat, notes, Origin(parquet_types=own))
 
 
 def _stated_size(data: bytes) -> int:
@@ -77,3 +87,16 @@ def _flat(column: pl.Series) -> pl.Series:
     if dtype.is_nested():
         spell = partial(json.dumps, default=str)
     return pl.Series([None if c is None else spell(c) for c in column.to_list()], dtype=pl.String)
+
+
+def restored(text: pl.Series, own: ParquetType) -> pl.Series:
+    """Undoes `_flat`, unless an upsert or a filling has brought text that does not fit."""
+    if text.dtype != pl.String:
+        return text
+    if own == "category":
+        return text.cast(pl.Categorical)
+    if own == "time":
+        values = text.str.to_time("%H:%M:%S%.f", strict=False)
+    else:
+        values = each(text, parse_clock, pl.Duration("us"))
+    return values.alias(text.name) if values.count() == text.count() else text

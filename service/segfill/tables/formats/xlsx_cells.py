@@ -12,6 +12,7 @@ from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
 from segfill.tables.columns.dates import clock
 from segfill.tables.layout.grid import Grid, Span
 from segfill.tables.limits import Limits
+from segfill_models.base import Booleans
 
 _BLOCK_ROWS = 10_000
 
@@ -47,6 +48,9 @@ class Sheet:
         left = sheet.start[1] if sheet.start else 0
         merges = [Span(top, a - left, bottom, b - left) for (top, a), (bottom, b) in merged]
         return cls(name, Grid(cells, merges=merges), left, is_text, errors)
+
+    def count_text(self, column: int, rows: Booleans) -> int:
+        return int(self.is_text[:, column].filter(rows).sum())
 
 
 def _spelled(cells: Sequence[object]) -> pl.Series:

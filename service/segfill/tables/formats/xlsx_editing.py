@@ -5,6 +5,7 @@ whatever it does not know, such as the values of formulas, slicers and some char
 """
 
 import copy
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,6 +32,7 @@ from segfill.tables.layout.grid import Span
 from segfill.tables.origin import Placement
 
 _PLAIN_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _ROWS = "rows"
 
 
@@ -51,8 +53,10 @@ def edit_workbook(
     names, rows = [column.name for column in added], placement.rows
     edits: dict[int, dict[int, Value]] = defaultdict(dict)
     for position, (where, values) in changed.items():
+        column = placement.columns[position]
         for row, value in zip(where, values.to_list(), strict=True):
-            edits[rows[row]][placement.columns[position]] = value
+            is_number = column in placement.numeric and _WHOLE.fullmatch(str(value))
+            edits[rows[row]][column] = int(value) if is_number else value
     for column, values in zip(new.columns, added, strict=True):
         for row, value in zip([new.top, *rows], [values.name, *values.to_list()], strict=True):
             edits[row][column] = value

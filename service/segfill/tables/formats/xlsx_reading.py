@@ -51,7 +51,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable
         options, notes = options.changed(header_line=table.span.top + 1), notes + left_out
     body = find_table(grid, options)
     columns = [
-        cells if sheet.is_text[:, column].filter(body.rows).any() else with_own_type(cells)
+        cells if sheet.count_text(column, body.rows) else with_own_type(cells)
         for cells, column in zip(body.cells, body.columns, strict=True)
     ]
     placement = _placement(body, sheet, digest(data)) if editable and body.rows.any() else None
@@ -139,6 +139,11 @@ def _placement(body: Body, sheet: Sheet, digest: str) -> Placement:
         header=body.header,
         runs=body.runs,
         columns=[sheet.left + column for column in body.columns],
+        numeric=[
+            sheet.left + c
+            for c, cells in zip(body.columns, body.cells, strict=True)
+            if 2 * sheet.count_text(c, body.rows) < cells.count()
+        ],
         occupied=[sheet.left + column for column in further if beside[:, column].count()],
         digest=digest,
     )

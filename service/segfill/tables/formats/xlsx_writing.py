@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import cache, lru_cache, partial
 from typing import IO, Any
 
@@ -11,7 +11,7 @@ import polars as pl
 import xlsxwriter
 
 from segfill.abandonment import stop_if_abandoned
-from segfill.tables.columns.dates import parse_date
+from segfill.tables.columns.dates import parse_clock, parse_date
 from segfill.tables.columns.numbers import parse_number, sheet_format
 from segfill.tables.columns.reading import ColumnReading
 from segfill.tables.columns.respelling import moments_as_text, respelled, units_in
@@ -24,7 +24,6 @@ SHEET_COLUMNS = 16_384
 _SHEET_ROWS, _CELL_CHARACTERS, _DIGITS = 1_048_576, 32_767, 15
 _FIRST_DAY = datetime(1900, 3, 1)  # Before it, Excel's calendar is a day out.
 _WHOLE = re.compile(r"-?[0-9]+")
-_CLOCK = re.compile(r"([0-9]{2}|[1-9][0-9]{2,4}):([0-5][0-9]):([0-5][0-9])")
 _CellWriter = Callable[[int, int, Any], object]
 _parse_date = lru_cache(maxsize=4096)(parse_date)
 
@@ -140,8 +139,8 @@ class _Sheet:
     def _words(self, row: int, column: int, cell: str, wholes: bool) -> None:
         if wholes and _WHOLE.fullmatch(cell):
             self._number(row, column, int(cell), "0")
-        elif clock := _CLOCK.fullmatch(cell):
-            days = (int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])) / 86_400
+        elif (span := parse_clock(cell)) is not None and cell[0] != "-" and "." not in cell:
+            days = span / timedelta(days=1)  # Excel shows no negative one.
             self._number(row, column, days, "hh:mm:ss" if days < 1 else "[h]:mm:ss")
         else:
             self._text(row, column, cell)

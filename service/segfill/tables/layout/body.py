@@ -103,7 +103,7 @@ def _with_blank_records(grid: Grid, header: Line, data: Booleans) -> tuple[Boole
 def _repeated_headers(grid: Grid, header: Line) -> Booleans:
     """Exports that were joined end to end, or printed in pages, repeat their header."""
     repeated = np.zeros(len(grid.cells), bool)
-    rows = (grid.leading == grid.leading[header.index]).arg_true()
+    rows = grid.leading.eq_missing(grid.leading[header.index]).arg_true()
     if len(rows) > 1 and len(header.filled) > 1:
         names = zip(grid.cells.columns, grid.cells.row(header.index), strict=True)
         same = pl.all_horizontal(pl.col(column).eq_missing(pl.lit(name)) for column, name in names)

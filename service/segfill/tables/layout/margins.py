@@ -32,7 +32,7 @@ def find_header(grid: Grid, header_line: int | None) -> Line:
     fullest = max(len(line.filled) for line in lines if line.width == width)
     while len(lines) > 1 and _is_title(lines, width, fullest):
         lines = lines[1:]
-    if _value_among(lines[0]) and not _names_a_quantity(lines[0], lines[1:6]):
+    if value_among(lines[0]) and not _names_a_quantity(lines[0], lines[1:6]):
         raise TableError(
             f"Line {lines[0].index + 1} should hold the column names, but it looks "
             "like data. Add a header, or set header_line to the line that holds it."
@@ -59,13 +59,13 @@ def _is_title(lines: list[Line], width: int, fullest: int) -> bool:
         return True
     if line.width < width:
         return apart or not below.has_quantities
-    if 2 * filled <= fullest or (_value_among(line) and not below.has_quantities):
+    if 2 * filled <= fullest or (value_among(line) and not below.has_quantities):
         return True
     # What is left is either a header with a name missing, or the upper row of a two-row header.
     return surely_below or (apart and header_below)
 
 
-def _value_among(line: Line) -> str | None:
+def value_among(line: Line) -> str | None:
     """A cell that is data rather than a name. Years, months and 1, 2, 3 do name columns."""
     names = line.filled.values()
     numbers = [name for name in names if is_number(name) and not name.isalpha()]

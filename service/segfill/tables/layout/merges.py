@@ -12,7 +12,7 @@ import polars as pl
 
 from segfill.tables.errors import TableError
 from segfill.tables.layout.grid import MARGIN_ROWS, Grid, Line, Span
-from segfill.tables.layout.margins import find_header
+from segfill.tables.layout.margins import find_header, value_among
 from segfill_models.base import Booleans
 
 _MOST_HEADER_ROWS = 3
@@ -50,12 +50,14 @@ def find_lowest_header(grid: Grid, header_line: int | None) -> Line:
 
 
 def _continues_header(line: Line, above: Line, merges: Sequence[Span]) -> bool:
-    if line.has_quantities or not line.filled:
+    if value_among(line):
         return False
     merges = [m for m in merges if above.index in m.rows and m.left in above.filled]
-    reaches_down = (line.index in m.rows and len(m.rows) <= _MOST_HEADER_ROWS for m in merges)
-    is_split = (len(m.columns) > 1 and set(m.columns) <= line.filled.keys() for m in merges)
-    return any(reaches_down) or (any(is_split) and line.filled.keys() >= above.filled.keys())
+    if any(line.index in merge.rows and len(merge.rows) <= _MOST_HEADER_ROWS for merge in merges):
+        return True
+    # Else every name above must be a group's: a row of data can also lie under one merged name.
+    groups = {m.left for m in merges if m.right > m.left and set(m.columns) <= line.filled.keys()}
+    return groups == above.filled.keys()
 
 
 def headers_of(cells: pl.DataFrame, row: int, merges: Sequence[Span]) -> list[str | None]:
