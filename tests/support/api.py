@@ -63,9 +63,12 @@ class Model:
         body = {"dataset_id": self.dataset_id, "spec": SPEC, **definition}
         return self.server.call("PUT", self.path, json=body).json()
 
+    def replace(self, table):
+        self.server.call("PUT", self.dataset_path, content=csv(table))
+
     def refit(self, table=None):
         if table is not None:
-            self.server.call("PUT", self.dataset_path, content=csv(table))
+            self.replace(table)
         return self.server.wait(self.server.call("POST", f"{self.path}/refits").json()["id"])
 
     def upsert(self, records):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from segfill_models.base import Booleans
-from segfill_models.columns.spelling import fold, folded
+from segfill_models.columns.spelling import fold, folded, label_key
 from segfill_models.columns.values import as_text
 
 Addition = Literal["confidence", "source", "suggested", "reason", "sd"]
@@ -26,6 +26,10 @@ _SPLIT = 0.2  # The share of a vanished value's rows that makes another value it
 def _suffixed(column: str, suffix: object) -> str:
     stem = column.removesuffix(_CUSTOM_FIELD)
     return f"{stem}_{suffix}{column[len(stem) :]}"
+
+
+def is_custom(column: str) -> bool:
+    return column.endswith(_CUSTOM_FIELD)
 
 
 def added_name(column: str, addition: Addition) -> str:
@@ -73,11 +77,23 @@ def marked(frame: pl.DataFrame, label: str, mark: str) -> Booleans:
     return found
 
 
+def only_confirms(marks: pl.Series, columns: Sequence[str]) -> bool:
+    """Whether it is the source column of one of these, and marks nothing as a guess."""
+    is_source = any(added_columns(column, [marks.name], "source") for column in columns)
+    return is_source and set(map(fold, as_text(marks).drop_nulls().unique())) <= {RECORDED, ""}
+
+
+def label_keys(labels: pl.Series) -> pl.Series:
+    """The form in which a guess and a cell are compared."""
+    text = as_text(labels)
+    return text.replace({label: label_key(label) for label in text.drop_nulls().unique()})
+
+
 def renames(guesses: pl.Series, labels: pl.Series) -> pl.DataFrame:
     """The guesses whose value has been renamed or merged, rather than corrected row by row.
 
-    Both series are folded and span the table. The result has each such `guess`, the `label` that
-    it became, and whether enough rows agree for that to be `certain`.
+    Both series are `label_keys` and span the table. The result has each such `guess`, the
+    `label` that it became, and whether enough rows agree for that to be `certain`.
 
     A correction leaves the old value on the rows that people labelled with it. A rename takes it
     out of the column, unless another value is renamed to it at the same time.
@@ -89,13 +105,15 @@ def renames(guesses: pl.Series, labels: pl.Series) -> pl.DataFrame:
         .drop_nulls("guess")
         .group_by(guess, label)
         .len("rows")
-        .with_columns(share=rows / rows.sum().over(guess))
+        .with_columns(most=rows > rows.sum().over(guess) / 2)
         .drop_nulls("label")
+        .with_columns(share=rows / rows.sum().over(guess))
         .filter((rows == rows.max().over(guess)) | (pl.col("share") >= _SPLIT), guess != label)
         .join(left, on="guess", how="left")
         .with_columns(
             gone=pl.col("left").fill_null(0) <= rows // _BULK,
-            certain=(pl.col("share") > 0.5) & (rows >= _FEWEST_RENAMED),
+            certain=((pl.col("share") > 0.5) & (rows >= _BULK))
+            | (pl.col("most") & (rows >= _FEWEST_RENAMED)),
         )
     )
     reused = (rows >= _BULK) & pl.col("certain") & guess.is_in(label.implode())
@@ -110,9 +128,9 @@ def guesses_in(frame: pl.DataFrame, label: str) -> Booleans:
     suggestions = added_columns(label, frame.columns, "suggested")
     if not suggestions or not guessed.any():
         return guessed
-    labels = folded(as_text(frame[label]))
+    labels = label_keys(frame[label])
     # Ours comes last, if the user had a column of that name.
-    suggested = folded(as_text(frame[suggestions[-1]])).set(pl.Series(~guessed), None)
+    suggested = label_keys(frame[suggestions[-1]]).set(pl.Series(~guessed), None)
     renamed = renames(suggested, labels).select(pl.struct("guess", "label")).to_series()
     pairs = pl.DataFrame({"guess": suggested, "label": labels}).to_struct()
     corrected = (labels != suggested).fill_null(False) & ~pairs.is_in(renamed.implode())
@@ -124,29 +142,6 @@ def without_other_guesses(frame: pl.DataFrame, label: str) -> pl.DataFrame:
     others = [name for name in filled_columns(frame.columns) if name != label]
     blanked = [frame[name].set(pl.Series(guesses_in(frame, name)), None) for name in others]
     return frame.with_columns(blanked) if blanked else frame
-
-
-def without_echoes(
-    frame: pl.DataFrame, label: str, ids: pl.Series, sent: pl.DataFrame
-) -> pl.DataFrame:
-    """Blanks the labels that only echo a guess in `sent`, and trusts those that a person changed.
-
-    `sent` has the columns `id` and `label`.
-    """
-    sources = added_columns(label, frame.columns, "source")
-    here = pl.DataFrame({"id": ids, "label": folded(as_text(frame[label]))}).with_row_index()
-    echoes = here.join(sent.with_columns(folded(sent["label"])), on=["id", "label"], how="semi")
-    echoed = here["index"].is_in(echoes["index"].implode())
-    changed = ids.is_in(sent["id"].implode()).fill_null(False) & ~echoed
-    # A row with a confidence comes from a filled file, whose guess may well be a newer one.
-    for confidence in added_columns(label, frame.columns, "confidence"):
-        changed &= frame[confidence].is_null()
-    for source in sources:
-        echoed &= folded(as_text(frame[source])).ne_missing(RECORDED)
-    return frame.with_columns(
-        frame[label].set(echoed, None),
-        *(as_text(frame[source]).set(changed, RECORDED) for source in sources),
-    )
 
 
 def place_additions(added: Sequence[str], cells: pl.DataFrame) -> dict[str, str]:
@@ -162,6 +157,15 @@ def place_additions(added: Sequence[str], cells: pl.DataFrame) -> dict[str, str]
             places[name] = next(free for free in candidates if fold(free) not in taken)
             taken.add(fold(places[name]))
     return places
+
+
+def crm_field(label: str, addition: Addition, table: pl.DataFrame, salesforce: bool) -> str:
+    """The field that takes an addition in a CRM: its own for the purpose, or else a legal name."""
+    for name in added_columns(label, table.columns, addition):
+        if addition != "source" or not table[name].count() or _holds_sources(table[name]):
+            return name
+    name = added_name(label + _CUSTOM_FIELD * (salesforce and not is_custom(label)), addition)
+    return place_additions([name], table)[name]
 
 
 def _earlier_places(added: Sequence[str], cells: pl.DataFrame) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -12,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from segfill.api.admission import Admission
 from segfill.services.context import Context
+from segfill.services.named_models.review import Outcome
 from segfill.store import fits, heartbeats, models
 from segfill.store.schema import Status, now
 
@@ -59,6 +61,15 @@ def _models(session: Session) -> Iterator[Metric]:
     for name, moment in models.last_successes(session).items():
         last_success.add_metric([name], moment.timestamp() if moment else 0)
     yield last_success
+    last_refit = GaugeMetricFamily(
+        "segfill_model_last_refit",
+        "1 for the way in which the latest refit ended, and 0 for the others.",
+        labels=["model", "outcome"],
+    )
+    for name, last in models.last_outcomes(session).items():
+        for outcome in get_args(Outcome):
+            last_refit.add_metric([name, outcome], outcome == last)
+    yield last_refit
 
 
 class _DatabaseCollector(Collector):

@@ -40,7 +40,11 @@ async def _idempotency_key(
         return None
     target = f"{request.scope['path']}?{request.url.query}".removesuffix("?")
     asked = f"{target} {await request.body()!r}"
-    return IdempotencyKey.of(request.scope["client_identity"].id, idempotency_key.strip('"'), asked)
+    # A job that refits and writes back several models may use the date as its one key.
+    scope = request.scope["client_identity"].id
+    if "name" in request.path_params:
+        scope += f" {request.scope['path']}"
+    return IdempotencyKey.of(scope, idempotency_key.strip('"'), asked)
 
 
 def _query_names(dependant: Dependant) -> Iterator[str]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, computed_field
 
 from segfill.errors import Problem
-from segfill.services.named_models.review import Quality, Review
+from segfill.services.named_models.review import LastRefit, Quality, Review
 from segfill.services.named_models.schedules import Schedule
 from segfill.services.named_models.webhooks import Delivery, Webhook
 from segfill.store.schema import Status, now
@@ -91,6 +91,7 @@ class Model(Resource):
     next_run_at: datetime | None
     webhook: WebhookTarget | None
     created_at: datetime
+    last_refit: LastRefit | None
     current_fit_id: str | None = Field(None, validation_alias=AliasPath("current", "fit_id"))
     current_since: datetime | None = Field(None, validation_alias=AliasPath("current", "since"))
     reason: str | None = Field(None, validation_alias=AliasPath("current", "reason"))

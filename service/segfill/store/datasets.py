@@ -132,6 +132,22 @@ def delete(session: Session, dataset_id: str) -> None:
     session.execute(sa.delete(Dataset).where(Dataset.id == dataset_id))
 
 
+def all_versions(session: Session, dataset_id: str) -> list[Version]:
+    """Oldest first."""
+    query = sa.select(Version).filter_by(dataset_id=dataset_id).order_by(Version.number)
+    return list(session.scalars(query))
+
+
+def fits_of(session: Session, dataset_id: str, numbers: list[int]) -> list[str]:
+    query = sa.select(Fit.id).where(Fit.dataset_id == dataset_id, Fit.dataset_version.in_(numbers))
+    return list(session.scalars(query.order_by(Fit.id)))
+
+
+def delete_versions(session: Session, dataset_id: str, numbers: list[int]) -> None:
+    query = sa.delete(Version).where(Version.dataset_id == dataset_id, Version.number.in_(numbers))
+    session.execute(query)
+
+
 def delete_unused_versions(session: Session, dataset_id: str, up_to: int) -> None:
     """Deletes the superseded versions, up to a number, that no fit refers to."""
     newest = sa.select(Dataset.latest).where(Dataset.id == dataset_id).scalar_subquery()

@@ -52,6 +52,17 @@ def refits(session: Session, name: str) -> list[Fit]:
     return list(session.scalars(query))
 
 
+def newest_succeeded(session: Session, name: str) -> Fit | None:
+    query = sa.select(Fit).filter_by(model_name=name, status=Status.SUCCEEDED)
+    return session.scalar(query.order_by(Fit.refit_number.desc()).limit(1))
+
+
+def last_outcomes(session: Session) -> dict[str, str]:
+    """How each model's latest refit ended, if it has had one."""
+    found = session.execute(sa.select(NamedModel.name, NamedModel.last_refit))
+    return {name: last["outcome"] for name, last in found if last}
+
+
 def answering_with(session: Session, fit_id: str) -> list[str]:
     return list(session.scalars(sa.select(CurrentFit.model_name).filter_by(fit_id=fit_id)))
 

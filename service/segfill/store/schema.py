@@ -129,6 +129,7 @@ class NamedModel(Base):
     refits_made: Mapped[int] = mapped_column(default=0)
     unchanged_at: Mapped[datetime | None]
     """When a refit last found that it would only repeat one that had succeeded."""
+    last_refit: Mapped[Json | None]
 
     current: Mapped["CurrentFit | None"] = relationship(lazy="joined", passive_deletes="all")
 
@@ -168,8 +169,8 @@ class Fit(Base):
         expire_on_flush=False,
     )
     dataset_version: Mapped[int]
-    last_write_back: Mapped[int] = mapped_column(default=0)
-    """Write-backs up to this one count as missing labels in the fit's table."""
+    last_page: Mapped[int] = mapped_column(default=0)
+    """The ledger up to this page says which labels in the fit's table are guesses."""
     last_answer: Mapped[int] = mapped_column(default=0, server_default="0")
     """Answers to spot checks up to this one count as labels in the fit's table."""
     kind: Mapped[str]
@@ -205,8 +206,8 @@ class CurrentFit(Base):
     pinned: Mapped[bool]
     outranks: Mapped[int]
     """Refits up to this number are older than the choice, and cannot displace it."""
-    baseline_from: Mapped[int]
-    """Refits before this number are no longer a standard to compare with."""
+    recent: Mapped[list[Json]] = mapped_column(server_default="[]")
+    """The quality of the refits that led up to it, which later ones must match too."""
 
     fit: Mapped[Fit] = relationship(lazy="joined")
 
@@ -254,22 +255,38 @@ class ImputationChunk(Base):
     records: Mapped[str]
 
 
-class WriteBack(Base):
-    """Guesses that went to a CRM. They are kept while either their model or their dataset is."""
+class PageKind(StrEnum):
+    WRITE_BACK = "write_back"
+    SEEN = "seen"
+    """What the cells held when a refit was promoted."""
+    CONFIRMED = "confirmed"
+    """Labels that a person has checked."""
+    SEALED = "sealed"
+    """A whole ledger whose dataset is gone, with a digest for each id."""
+    INHERITED = "inherited"
+    """A whole ledger that was kept for another dataset, or under another column's name."""
 
-    __tablename__ = "write_backs"
+
+class LedgerPage(Base):
+    """Entries that were added to the ledger of one label column at one time."""
+
+    __tablename__ = "ledger_pages"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
+    kind: Mapped[str] = mapped_column(server_default=PageKind.WRITE_BACK)
     model_name: Mapped[str | None] = mapped_column(ForeignKey(NamedModel.name, ondelete="SET NULL"))
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="SET NULL"))
-    fit_id: Mapped[str]
+    fit_id: Mapped[str | None]
     id_column: Mapped[str]
     label_column: Mapped[str]
     rows: Mapped[int]
-    pairs: Mapped[bytes] = mapped_column(deferred=True)
-    """Parquet, with the columns `id` and `label`."""
+    """How many of the entries went out in a file."""
+    layout: Mapped[Json | None]
+    """How that file is spelled."""
+    entries: Mapped[bytes] = mapped_column(deferred=True)
+    """Parquet, with some of the columns of `segfill_models.columns.ledger.ENTRY`."""
 
 
 class SpotCheck(Base):

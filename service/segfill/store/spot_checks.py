@@ -38,6 +38,10 @@ def list_matching(
     return page(session, query, SpotCheck.id, window)
 
 
+def of_dataset(session: Session, dataset_id: str) -> list[SpotCheck]:
+    return list(session.scalars(sa.select(SpotCheck).filter_by(dataset_id=dataset_id)))
+
+
 def last_answer(session: Session, dataset_id: str, label_column: str | None) -> int:
     """The newest answer about a column, or 0."""
     query = sa.select(sa.func.max(Answer.id)).join(SpotCheck)

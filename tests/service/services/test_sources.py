@@ -66,6 +66,15 @@ def test_each_refit_pulls_the_source(puller, warehouse):
     assert (row["Id"], row["Long"]) == ("00000", "123456789012345678")
 
 
+def test_a_write_back_looks_again_and_only_the_source_can_change_the_data(puller, warehouse):
+    model = Model(puller, dataset_id=puller.upload(b"", source="crm", id_column="Id"))
+    model.refit()
+    warehouse[1].execute("""UPDATE deals SET "Segment" = "Truth" WHERE "Id" = '00004'""")
+    assert {"00004", "00008"} & set(model.write_back()["Id"]) == {"00008"}
+    change = puller.patch(model.dataset_path, json=[{"Id": "00008", "Segment": "SMB"}])
+    assert "source 'crm'" in refused(change, 409)
+
+
 @pytest.mark.parametrize(
     ("source", "status", "cause"),
     [

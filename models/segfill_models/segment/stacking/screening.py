@@ -10,7 +10,7 @@ from segfill_models.columns.encoding import Encoded, Inputs, NumberInput
 from segfill_models.columns.labels import Labels
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.multi_select import find_options
-from segfill_models.columns.provenance import added_columns
+from segfill_models.columns.provenance import added_columns, all_additions
 from segfill_models.columns.values import DatePart, as_text, quantities
 from segfill_models.segment.schemas import LeftOut
 from segfill_models.segment.spec import SegmentSpec
@@ -83,7 +83,9 @@ def _usable(
     since = spec.labelled_since
     reserved: dict[str | None, str] = {
         **dict.fromkeys(spec.exclude, "the spec excludes it"),
-        **dict.fromkeys(added_columns(spec.segment, columns), "a filling added it"),
+        **dict.fromkeys(
+            added_columns(spec.segment, columns) + all_additions(columns), "a filling added it"
+        ),
         **({since.column: "it dates the labels"} if since and not named else {}),
         spec.id_column: "it is the id column",
         spec.truth: "it is the truth column",

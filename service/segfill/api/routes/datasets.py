@@ -4,15 +4,17 @@ from pathlib import PureWindowsPath
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
+from segfill.api.admission import HEAVY
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep, SearchDep
 from segfill.api.parameters import ContextDep, DatasetId
-from segfill.api.resources import Dataset
+from segfill.api.resources import Dataset, RequestBody
 from segfill.api.uploads import Content, ReadQuery, Received, table_body
-from segfill.services.data import datasets
+from segfill.services.data import datasets, erasure
 from segfill.services.data.datasets import Incoming
+from segfill.services.data.erasure import Erased
 from segfill.store import datasets as stored
 from segfill.store.schema import Version
 
@@ -42,6 +44,16 @@ class UploadQuery(KeyedQuery):
 class UpsertQuery(KeyedQuery):
     delete: list[str] = Field(default=[])
     """Ids of rows to delete."""
+
+
+class Erasure(RequestBody):
+    """Records that have been deleted from the dataset, and must leave its past too."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    ids: list[str] = Field(min_length=1, examples=[["001"]])
+    id_column: str | None = None
+    """Needed only if the dataset has none of its own."""
 
 
 def _versions_in(if_match: str) -> list[str]:
@@ -146,9 +158,19 @@ def upsert_records(
     """Make a new version by updating, adding and deleting rows by id.
 
     A column that a record leaves out keeps its value. A null or an empty cell clears it.
+    `LABEL_source: recorded` says that a person has checked the label.
     """
     incoming = Incoming(body, None, query.options(), query.id_column, _versions_in(if_match))
     return _reply(datasets.upsert(context, dataset_id, incoming, query.delete), response)
+
+
+@router.post("/{dataset_id}/erasures", dependencies=[HEAVY])
+def erase_records(context: ContextDep, dataset_id: DatasetId, request: Erasure) -> Erased:
+    """Delete every older version and fit that holds these records, and their rows in write-backs.
+
+    Refused while the latest version, or a model's current fit, holds one.
+    """
+    return erasure.erase(context, dataset_id, request.ids, request.id_column)
 
 
 @router.delete("/{dataset_id}", status_code=204)

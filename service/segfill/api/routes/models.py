@@ -1,25 +1,25 @@
-"""Named models, their refits and their write-backs."""
+"""Named models and their refits."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from segfill.api.admission import HEAVY, admitted, pull
-from segfill.api.downloads import download, file_formats
+from segfill.api.admission import admitted, pull
 from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
 from segfill.api.parameters import ContextDep, IdempotencyKeyDep, ModelName
-from segfill.api.resources import DefinedModel, Fit, Model, RequestBody, WriteBack
+from segfill.api.resources import DefinedModel, Fit, Model, RequestBody
+from segfill.api.routes import write_backs
 from segfill.api.routes.fits import QUEUES_A_FIT
 from segfill.api.waiting import WaitPreferenceDep
-from segfill.services.named_models import models, promotion, refits, write_backs
+from segfill.errors import InvalidError, SourceError
+from segfill.services.named_models import models, promotion, refits
 from segfill.services.named_models.models import ModelDefinition
 from segfill.store import fits as stored_fits
 from segfill.store import models as stored
 from segfill.store import schema
-from segfill.store import write_backs as stored_write_backs
+from segfill.tables import TableError
+from segfill_models import SpecError
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -30,21 +30,6 @@ class Choice(RequestBody):
     fit_id: str = Field(pattern=schema.ID_PATTERN, examples=["0665d1c1a2b3c48f0e1d2c3b"])
     pinned: bool = False
     """While a fit is pinned, no refit replaces it."""
-
-
-class WriteBackRequest(RequestBody):
-    """Which guesses are good enough for the CRM."""
-
-    min_precision: float = Field(0.8, ge=0, le=1)
-    """Write as many rows as can be written while the precision's lower bound stays above this."""
-
-
-def _update_file(write_back: schema.WriteBack) -> Response:
-    headers = {
-        "Content-Location": f"/v1/models/{write_back.model_name}/write-backs/{write_back.id}",
-        "Segfill-Fit-Id": write_back.fit_id,
-    }
-    return download(write_backs.update_file(write_back), "write-back", "csv", headers)
 
 
 @router.put("/{name}", responses={201: {"model": DefinedModel, "description": "It is new."}})
@@ -95,9 +80,13 @@ async def create_refit(
     If the data, the spec and the software are unchanged, the answer is the existing fit.
     """
     source = await run_in_threadpool(refits.source_to_pull, context, name, key)
-    pulled = await pull(request, source) if source else None
-    async with admitted(request, pulled.arrival if pulled else None):
-        fit = await run_in_threadpool(refits.refit, context, name, key, pulled)
+    try:
+        pulled = await pull(request, source) if source else None
+        async with admitted(request, pulled.arrival if pulled else None):
+            fit = await run_in_threadpool(refits.refit, context, name, key, pulled)
+    except (SourceError, InvalidError, TableError, SpecError) as error:
+        await run_in_threadpool(promotion.note_refusal, context, name, str(error))
+        raise
     return await wait.accepted(fit)
 
 
@@ -117,45 +106,4 @@ def choose_current_fit(context: ContextDep, name: ModelName, choice: Choice) -> 
     )
 
 
-@router.post(
-    "/{name}/write-backs",
-    response_class=Response,
-    responses=file_formats("csv"),
-    dependencies=[HEAVY],
-)
-def create_write_back(
-    context: ContextDep,
-    name: ModelName,
-    key: IdempotencyKeyDep,
-    request: WriteBackRequest | None = None,
-) -> Response:
-    """A bulk-update file of confident guesses for blank labels, less those already handed out.
-
-    They are recorded, and count as missing when they come back in the data.
-    """
-    min_precision = (request or WriteBackRequest()).min_precision
-    return _update_file(write_backs.create(context, name, min_precision, key))
-
-
-@router.get("/{name}/write-backs")
-def list_write_backs(context: ContextDep, name: ModelName, pager: PagerDep) -> Page[WriteBack]:
-    """Newest first."""
-    with context.database.read() as session:
-        stored.get(session, name)
-        return pager.page(WriteBack, stored_write_backs.list_for(session, name, pager.window))
-
-
-@router.get(
-    "/{name}/write-backs/{number}",
-    response_class=Response,
-    responses=file_formats("csv"),
-    dependencies=[HEAVY],
-)
-def get_write_back(
-    context: ContextDep,
-    name: ModelName,
-    number: Annotated[int, Path(ge=1, lt=2**31, description="The write-back's id.")],
-) -> Response:
-    """An earlier write-back's file again."""
-    with context.database.read() as session:
-        return _update_file(stored_write_backs.get(session, name, number))
+router.include_router(write_backs.router)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from segfill.errors import ConflictError, InvalidError, StaleVersionError
 from segfill.services.context import Context
 from segfill.services.data.frames import keep_table, load_table
+from segfill.services.data.inheritance import seal_orphans
+from segfill.services.data.ledgers import confirmations
 from segfill.services.data.upserts import Delta, merge, unique_ids
-from segfill.store import datasets, models, write_backs
+from segfill.store import datasets, ledger, models
 from segfill.store.datasets import PackedTable
-from segfill.store.schema import Dataset, Version
+from segfill.store.schema import Dataset, LedgerPage, Version
 from segfill.tables import Reading, ReadOptions, Table, read_table
 from segfill_models.columns.spelling import fold, nearest_hint
 
@@ -32,6 +34,13 @@ class Incoming:
     def printable_name(self) -> str | None:
         words = "".join(c if c.isprintable() else " " for c in self.name or "").split()
         return " ".join(words)[:LONGEST_NAME] or None
+
+
+@dataclass(frozen=True)
+class _Revision:
+    table: Table
+    notes: list[str]
+    confirmed: Sequence[LedgerPage] = ()
 
 
 def _id_column(asked: str | None, fixed: str | None, reading: Reading) -> str | None:
@@ -62,7 +71,7 @@ def _revise(
     context: Context,
     dataset_id: str,
     incoming: Incoming,
-    revised: Callable[[Table, str | None], tuple[Table, list[str]]],
+    revised: Callable[[Table, str | None], _Revision],
 ) -> Version:
     """Works without a lock, and starts again if another change got in first, so none is lost."""
     while True:
@@ -71,19 +80,27 @@ def _revise(
         if incoming.if_match and str(base.number) not in incoming.if_match:
             raise StaleVersionError(f"The dataset has changed; it is at version {base.number}.")
         before, fixed = load_table(context, base), base.dataset.id_column
-        table, notes = revised(before, fixed)
+        revision = revised(before, fixed)
+        table = revision.table
         if id_column := _id_column(incoming.id_column, fixed, table.reading):
             unique_ids(table, id_column)
         unchanged = table.reading == before.reading and table.cells.equals(before.cells)
         # A workbook may have changed outside its table, and is handed back whole.
         unchanged &= table.origin.placement in (None, before.origin.placement)
-        packed = None if unchanged else PackedTable.of(table, notes, incoming.body)
+        if base.dataset.source and not (incoming.source or unchanged):
+            raise ConflictError(
+                f"This dataset is pulled from source {base.dataset.source!r}, so the next refit "
+                "would undo the change. Make it in the source."
+            )
+        packed = None if unchanged else PackedTable.of(table, revision.notes, incoming.body)
         with context.database.write() as session:
             dataset = datasets.locked(session, dataset_id)
             if (dataset.latest, dataset.id_column) != (base.number, fixed):
                 continue
             dataset.id_column, dataset.source = id_column, incoming.source or dataset.source
             dataset.name = incoming.printable_name or dataset.name
+            for page in revision.confirmed:
+                ledger.add(session, page)
             if packed is None:
                 return datasets.latest(session, dataset_id)
             version = datasets.add_version(session, dataset, packed)
@@ -92,8 +109,9 @@ def _revise(
 
 
 def replace(context: Context, dataset_id: str, incoming: Incoming) -> Version:
-    def replaced(before: Table, _id_column: str | None) -> tuple[Table, list[str]]:
-        return read_table(incoming.body, incoming.options, context.settings.limits, before.reading)
+    def replaced(before: Table, _id_column: str | None) -> _Revision:
+        limits = context.settings.limits
+        return _Revision(*read_table(incoming.body, incoming.options, limits, before.reading))
 
     return _revise(context, dataset_id, incoming, replaced)
 
@@ -101,14 +119,15 @@ def replace(context: Context, dataset_id: str, incoming: Incoming) -> Version:
 def upsert(context: Context, dataset_id: str, incoming: Incoming, deleted: list[str]) -> Version:
     limits = context.settings.limits
 
-    def merged(before: Table, fixed: str | None) -> tuple[Table, list[str]]:
+    def merged(before: Table, fixed: str | None) -> _Revision:
         id_column = _id_column(incoming.id_column, fixed, before.reading)
         if id_column is None:
             raise InvalidError("Name the column of ids, as in `?id_column=Id`. It is remembered.")
         delta = Delta.read(incoming.body, deleted, incoming.options, limits, before.reading)
         table = merge(before, delta, id_column)
         limits.check_shape(rows=len(table.cells))
-        return table, delta.notes
+        confirmed = confirmations(dataset_id, id_column, table, delta.table) if delta.table else []
+        return _Revision(table, delta.notes, confirmed)
 
     return _revise(context, dataset_id, incoming, merged)
 
@@ -120,7 +139,7 @@ def delete(context: Context, dataset_id: str) -> None:
         if names := models.depending_on(session, dataset_id):
             raise ConflictError(f"Model {names[0]!r} depends on this dataset. Delete it first.")
         datasets.delete(session, dataset_id)
-        write_backs.delete_orphans(session)
+        seal_orphans(session)
 
 
 def delete_old_versions(context: Context, dataset_id: str, keep: int) -> None:

@@ -11,6 +11,8 @@ from segfill.errors import InvalidError
 from segfill.services.data.frames import text_column
 from segfill.tables import Limits, Reading, ReadOptions, Table, interpret, read_cells
 from segfill.tables.columns.reading import ColumnReading
+from segfill_models.columns.provenance import only_confirms
+from segfill_models.columns.record_ids import record_keys
 from segfill_models.columns.spelling import nearest_hint
 from segfill_models.columns.values import as_text, first_repeat
 
@@ -18,11 +20,11 @@ _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def unique_ids(table: Table, id_column: str) -> pl.Series:
-    """The table's ids. Refuses a blank or repeated one."""
+    """The table's ids, each in its one form. Refuses a blank or repeated one."""
     if id_column not in table.cells.columns:
         hint = nearest_hint(id_column, table.cells.columns)
         raise InvalidError(f"The id column {id_column!r} is absent.{hint}")
-    ids = text_column(table, id_column)
+    ids = record_keys(text_column(table, id_column))
     if (blank := ids.is_null().arg_true()).len():
         raise InvalidError(f"Row {blank[0]} has no id in column {id_column!r}.")
     if rows := first_repeat(ids):
@@ -68,6 +70,8 @@ class Delta:
         table, notes = interpret(raw, options, like)
         for column in table.reading.columns:
             if column.name not in like.by_name:
+                if only_confirms(table.cells[column.name], like.names):
+                    continue
                 raise InvalidError(
                     f"The dataset has no column {column.name!r}; PUT can add one."
                     + nearest_hint(column.name, like.names)
@@ -113,7 +117,9 @@ def merge(table: Table, delta: Delta, id_column: str) -> Table:
                 column = new.gather(delta_row).zip_with(is_set, column)
             columns.append(column)
         cells = pl.DataFrame(columns)
-    cells = cells.filter(~ids.is_in(delta.deleted))
+    cells = cells.filter(
+        ~ids.is_in(record_keys(pl.Series(delta.deleted, dtype=pl.String)).implode())
+    )
     if cells.is_empty():
         raise InvalidError("That would leave no rows. Delete the dataset instead.")
     return Table(cells, table.reading, table.origin.changed(placement=None, runs=[]))

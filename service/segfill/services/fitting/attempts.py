@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 from segfill.errors import Problem
 from segfill.services.named_models import promotion
 from segfill.services.named_models.review import Quality
-from segfill.store import fits, models, results
+from segfill.store import fits, ledger, models, results
 from segfill.store.database import Database
 from segfill.store.results import PackedResult
-from segfill.store.schema import UNFINISHED, Fit, Status, new_id, now
+from segfill.store.schema import UNFINISHED, Fit, LedgerPage, Status, new_id, now
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,25 @@ def hand_back(database: Database, attempt: Attempt) -> None:
             fit.attempts -= 1
 
 
-def succeed(database: Database, attempt: Attempt, result: PackedResult, quality: Quality) -> None:
-    """Stores the result, marks the fit and decides its promotion, all in one transaction."""
+def succeed(
+    database: Database,
+    attempt: Attempt,
+    result: PackedResult,
+    quality: Quality,
+    seen: LedgerPage | None = None,
+) -> None:
+    """Stores the result, marks the fit and decides its promotion, all in one transaction.
+
+    The ledger takes what was `seen` in the table only from a refit that is promoted.
+    """
     with _holding(database, attempt) as (session, fit):
         if fit:
             results.add(session, fit.id, result)
             fit.status, fit.finished_at, fit.progress, fit.stage = Status.SUCCEEDED, now(), 1, None
             fit.quality = quality.model_dump()
-            promotion.settle(session, fit)
+            if promotion.settle(session, fit) and seen:
+                seen.model_name = fit.model_name
+                ledger.add_unless_overtaken(session, seen, fit.last_page)
 
 
 def mark_failed(session: Session, fit: Fit, problem: Problem) -> None:

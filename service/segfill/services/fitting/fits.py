@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from segfill.errors import ConflictError, NotFoundError, QueueFullError
 from segfill.services.context import Context
 from segfill.services.data.frames import FitInput
+from segfill.services.data.inheritance import input_to_fit
 from segfill.store import fits, idempotency, models
 from segfill.store.database import lock
 from segfill.store.idempotency import IdempotencyKey
@@ -23,7 +24,7 @@ def draft(given: FitInput) -> Fit:
         dataset_name=given.version.dataset.name,
         dataset_id=given.version.dataset_id,
         dataset_version=given.version.number,
-        last_write_back=max((write_back.id for write_back in given.write_backs), default=0),
+        last_page=given.ledgers.last_page,
         last_answer=given.answers.last,
         kind=given.spec.kind,
         spec=given.spec.model_dump(mode="json"),
@@ -52,8 +53,7 @@ def submit(context: Context, dataset_id: str, spec: Spec, key: IdempotencyKey | 
     with context.database.read() as session:
         if fit := repeated(session, key):
             return fit
-    given = FitInput.latest(context, dataset_id, spec)
-    given.check(context)
+    given = input_to_fit(context, dataset_id, spec)
     with context.database.write() as session:
         if (fit := repeated(session, key)) is None:
             enqueue(context, session, fit := draft(given))

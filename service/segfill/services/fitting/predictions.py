@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from segfill.errors import InvalidError
 from segfill.services.fitting.results import LoadedFit
 from segfill.tables import Limits, ReadOptions, TooLarge, interpret, read_cells, read_records
+from segfill_models.columns.spelling import fold
 from segfill_models.segment.predictions import Predictions
 
 
@@ -51,6 +52,9 @@ def predict(
             f"The answer would hold more than {limits.probabilities:,} probabilities, which is "
             "the limit. Send fewer records at a time."
         )
-    for name in model.scorer.inputs.absent_from(frame.columns):
+    sent = set(map(fold, frame.columns))
+    optional = [*loaded.optional_columns, *model.scorer.inputs.absent_from(frame.columns)]
+    for name in dict.fromkeys(name for name in optional if fold(name) not in sent):
+        frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
         notes.append(f"There is no column {name!r}, so it was read as blank. It would help.")
     return frame, model.predict(frame), notes

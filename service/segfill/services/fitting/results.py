@@ -1,6 +1,7 @@
 """Using a finished fit: its reports, its predictions, and what it says about a table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlalchemy.orm import Session
@@ -8,12 +9,14 @@ from sqlalchemy.orm import Session
 from segfill.errors import ConflictError, InvalidError, NotFoundError
 from segfill.services.context import Context
 from segfill.services.data.frames import FitInput, load_table
+from segfill.services.named_models.review import Review, shrinkage
 from segfill.store import datasets, fits, models, results
 from segfill.store.results import DocumentName
-from segfill.store.schema import Status
+from segfill.store.schema import Fit, Status
 from segfill.tables import CsvOptions, Format, Output, Reading, write_filled
-from segfill_models import Model, parse_spec
+from segfill_models import Model, SpecError, parse_spec
 from segfill_models.base import FillOptions, ModelOnTable
+from segfill_models.segment.evaluation.vetting import objection
 from segfill_models.segment.model import SegmentModel
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.predictions import Predictions
@@ -27,6 +30,8 @@ class LoadedFit:
     fit_id: str
     model: Model
     reading: Reading
+    optional_columns: Sequence[str] = ()
+    """Those that callers of the model's earlier fits had no need to send."""
 
     @property
     def segment_model(self) -> SegmentModel:
@@ -51,8 +56,10 @@ def _require_success(session: Session, fit_id: str) -> None:
 def _cached(context: Context, session: Session, fit_id: str) -> LoadedFit:
     def load() -> tuple[LoadedFit, int]:
         model, size = results.read_model(session, fit_id)
-        version = datasets.used_by(session, fits.get(session, fit_id))
-        return LoadedFit(fit_id, model, Reading.model_validate(version.reading)), size
+        fit = fits.get(session, fit_id)
+        reading = Reading.model_validate(datasets.used_by(session, fit).reading)
+        optional = Review.model_validate(fit.review).optional_columns if fit.review else []
+        return LoadedFit(fit_id, model, reading, optional), size
 
     return context.cache.fetch(fit_id, load)
 
@@ -102,45 +109,81 @@ class FitOnTable:
     context: Context
     loaded: LoadedFit
     given: FitInput
-    is_own_table: bool
+    fitted: FitInput
+    """What the fit was made from."""
 
     @classmethod
     def to_own_table(cls, context: Context, fit_id: str) -> "FitOnTable":
         loaded = load_fit(context, fit_id)
         with context.database.read() as session:
             fit = fits.get(session, fit_id)
-        return cls(context, loaded, FitInput.of(context, fit), is_own_table=True)
+        given = FitInput.of(context, fit)
+        return cls(context, loaded, given, given)
 
     @classmethod
     def to_latest(cls, context: Context, name: str) -> "FitOnTable":
+        """The one way from a model to its data. It refuses data that the fit cannot vouch for."""
         loaded = load_current(context, name)
         with context.database.read() as session:
             model, fit = models.get(session, name), fits.get(session, loaded.fit_id)
-        spec = parse_spec(fit.spec)
-        given = FitInput.latest(context, model.dataset_id, spec, name)
-        # Resolving the spec again changes what it names only if a column is spelled otherwise.
-        if any(value and value != getattr(given.spec, field) for field, value in spec):
+            newest = models.newest_succeeded(session, name)
+        try:
+            given = FitInput.latest(context, model.dataset_id, parse_spec(fit.spec), name)
+            applied = cls(context, loaded, given, FitInput.of(context, fit))
+            reason = applied._objection(fit, newest)
+        except SpecError as error:
+            reason = str(error)
+        if reason:
             raise ConflictError(
-                "The model's dataset spells a column otherwise than the current fit's did. "
-                f"POST /v1/models/{name}/refits fits the new one."
+                f"The current fit cannot vouch for the dataset's latest version. {reason} Mend the "
+                f"data if need be, and POST /v1/models/{name}/refits. /v1/fits/{fit.id} still "
+                "answers for the version that was fitted."
             )
-        return cls(context, loaded, given, is_own_table=False)
+        return applied
 
     @property
     def dataset_name(self) -> str | None:
         return self.given.version.dataset.name
 
-    def _imputed(self) -> Predictions | None:
-        has_stored = self.is_own_table and self.loaded.model.spec.label_column
-        return imputations(self.context, self.loaded) if has_stored else None
+    def _objection(self, fit: Fit, newest: Fit | None) -> str | None:
+        version, spec = self.given.version, self.given.spec
+        if (version.dataset_id, version.number) == (fit.dataset_id, fit.dataset_version):
+            return None
+        # Resolving the spec again changes what it names only if a column is spelled otherwise.
+        if any(value and value != getattr(spec, field) for field, value in self.fitted.spec):
+            return "It spells a column otherwise."
+        if newest and newest.id != fit.id:
+            review = Review.model_validate(newest.review)
+            if review.data_rejected:
+                return f"The last refit was held back. {review.reason}"
+        reason = shrinkage("rows", self.fitted.version.rows, version.rows)
+        if reason is None and spec.label_column:
+            return objection(self.own.segments(), self.segments())
+        return reason
+
+    @cached_property
+    def own(self) -> "FitOnTable":
+        """The same fit with the table that it was made from."""
+        return replace(self, given=self.fitted)
+
+    @cached_property
+    def _applied(self) -> ModelOnTable:
+        model, frame, stored = self.loaded.model, self.given.table(self.context).frame, None
+        if self.given is self.fitted and model.spec.label_column:
+            stored = imputations(self.context, self.loaded)
+            # An old fit may have taken for labels what are now known to be guesses.
+            if len(stored.rows) != model.spec.output_shape(frame)[0]:
+                stored = None
+        return model.on(frame, stored)
 
     def applied(self) -> ModelOnTable:
-        return self.loaded.model.on(self.given.table(self.context).frame, self._imputed())
+        return self._applied
 
     def segments(self, *, whole: bool = False) -> SegmentsOnTable:
         """`whole` adds the columns that the fit did not read."""
-        frame = self.given.table(self.context, whole=whole).frame
-        return self.loaded.segment_model.on(frame, self._imputed())
+        model, applied = self.loaded.segment_model, self._applied
+        frame = self.given.table(self.context, whole=True).frame if whole else applied.frame
+        return model.on(frame, applied.imputed)
 
     def totals(self, query: TotalsQuery) -> Totals:
         if query.column is not None:

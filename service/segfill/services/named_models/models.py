@@ -7,7 +7,7 @@ from segfill.services.data.frames import FitInput
 from segfill.services.named_models import webhooks
 from segfill.services.named_models.schedules import Schedule
 from segfill.services.named_models.webhooks import Webhook
-from segfill.store import models, write_backs
+from segfill.store import ledger, models
 from segfill.store.schema import ID_PATTERN, Json, NamedModel, now
 from segfill_models import Spec
 
@@ -34,7 +34,7 @@ class ModelDefinition(BaseModel):
     schedule: Schedule | None = None
     webhook: Webhook | None = None
     keep: int = Field(30, ge=1, le=1000)
-    """How many finished refits to keep, besides the current fit."""
+    """How many promoted refits to keep, and how many others, besides the current fit."""
 
 
 def _with_secret(webhook: Webhook | None, before: Json | None) -> Json | None:
@@ -54,6 +54,8 @@ def define(context: Context, name: str, definition: ModelDefinition) -> tuple[Na
     with context.database.write() as session:
         models.lock_name(session, name)
         before = session.get(NamedModel, name)
+        if before and before.dataset_id != definition.dataset_id:
+            ledger.take_along(session, before)
         model = before or NamedModel(name=name, current=None, next_run_at=None)
         model.dataset_id, model.keep = definition.dataset_id, definition.keep
         model.spec = given.spec.model_dump(mode="json")
@@ -68,6 +70,5 @@ def define(context: Context, name: str, definition: ModelDefinition) -> tuple[Na
 
 def delete(context: Context, name: str) -> None:
     with context.database.erase() as session:
-        models.locked(session, name)
+        ledger.leave_behind(session, models.locked(session, name))
         models.delete(session, name)
-        write_backs.delete_orphans(session)

@@ -11,8 +11,11 @@ from segfill.problems import problem_for
 from segfill.services.context import Context
 from segfill.services.data import datasets, sources
 from segfill.services.data.frames import FitInput
+from segfill.services.data.inheritance import input_to_fit
+from segfill.services.data.ledgers import Ledgers
 from segfill.services.data.sources import Pulled
 from segfill.services.fitting import attempts, fits
+from segfill.services.named_models import promotion
 from segfill.services.named_models.schedules import Schedule
 from segfill.store import datasets as stored_datasets
 from segfill.store import idempotency, models
@@ -28,11 +31,13 @@ def _recipe(fit: Fit) -> tuple[object, ...]:
     return fit.dataset_id, fit.dataset_version, fit.last_answer, fit.spec, fit.software
 
 
-def _unchanged(session: Session, name: str, wanted: Fit) -> Fit | None:
+def _unchanged(session: Session, name: str, wanted: Fit, ledgers: Ledgers) -> Fit | None:
     """The model's newest usable refit, if doing `wanted` would only repeat it."""
     lost = (Status.FAILED, Status.CANCELLED)
     newest = next((fit for fit in models.refits(session, name) if fit.status not in lost), None)
-    return newest if newest and _recipe(newest) == _recipe(wanted) else None
+    if newest is None or ledgers.have_news_for(newest.last_page):
+        return None
+    return newest if _recipe(newest) == _recipe(wanted) else None
 
 
 def _number(model: NamedModel, fit: Fit) -> Fit:
@@ -48,6 +53,15 @@ def source_to_pull(context: Context, name: str, key: IdempotencyKey | None = Non
         return stored_datasets.latest(session, models.get(session, name).dataset_id).dataset.source
 
 
+def take_in(context: Context, name: str, pulled: Pulled | None) -> None:
+    if pulled is None:
+        return
+    with context.database.read() as session:
+        dataset = stored_datasets.latest(session, models.get(session, name).dataset_id).dataset
+    if pulled.source == dataset.source:
+        datasets.replace(context, dataset.id, datasets.Incoming(pulled.content, pulled.source))
+
+
 def refit(
     context: Context, name: str, key: IdempotencyKey | None = None, pulled: Pulled | None = None
 ) -> Fit:
@@ -56,23 +70,23 @@ def refit(
         if fit := fits.repeated(session, key):
             return fit
         model = models.get(session, name)
-        dataset = stored_datasets.latest(session, model.dataset_id).dataset
-    if pulled and pulled.source == dataset.source:
-        datasets.replace(context, dataset.id, datasets.Incoming(pulled.content, pulled.source))
+    take_in(context, name, pulled)
     asked = model.spec
-    given = FitInput.latest(context, dataset.id, parse_spec(asked), name)
-    given.check(context)
+    given = input_to_fit(context, model.dataset_id, parse_spec(asked), name)
     wanted = fits.draft(given)
     with context.database.write() as session:
         model = models.locked(session, name)
         # Resolving may respell a column or adopt the dataset's id column.
         if model.spec == asked:
             model.spec = wanted.spec
-        fit = fits.repeated(session, key) or _unchanged(session, name, wanted)
+        if fit := fits.repeated(session, key):
+            return fit
+        fit = _unchanged(session, name, wanted, given.ledgers)
         if fit is None:
             fits.enqueue(context, session, fit := _number(model, wanted))
         elif fit.status == Status.SUCCEEDED:
             model.unchanged_at = now()
+            promotion.note_outcome(model, fit)
         idempotency.remember(session, key, fit.id)
         return fit
 
@@ -82,7 +96,7 @@ def _record_failure(context: Context, name: str, problem: Problem) -> None:
     with context.database.write() as session:
         model = models.locked(session, name)
         version = stored_datasets.latest(session, model.dataset_id)
-        fit = _number(model, fits.draft(FitInput(version, parse_spec(model.spec), [])))
+        fit = _number(model, fits.draft(FitInput(version, parse_spec(model.spec))))
         session.add(fit)
         attempts.mark_failed(session, fit, problem)
         context.queue.add_announcement(session, fit.id)
