@@ -14,7 +14,8 @@ CHECKS = ",".join(
     + [f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")]
 )
 
-# The columns that the document's examples name.
+# The id and the columns that the document's examples name.
+EXAMPLE_ID = "0665d1c1a2b3c48f0e1d2c3b"
 SPEC = {"kind": "segment_regression", "segment": "Industry", "outcome": "Amount", "id_column": "Id"}
 
 # Requests name things that exist. Whatever changes or deletes one has a spare of its own.
@@ -90,10 +91,15 @@ def test_every_operation_is_described():
 
 def test_schemathesis_finds_no_error_and_no_undocumented_reply(tmp_path):
     with serve(workers=0) as server:
-        (tmp_path / "schemathesis.toml").write_text(CONFIG.format(**resources(server)))
+        found = resources(server)
+        (tmp_path / "schemathesis.toml").write_text(CONFIG.format(**found))
+        # Examples are sent as they are written, so they too must name a dataset that exists.
+        document = server.get("/openapi.json").text.replace(EXAMPLE_ID, found["dataset_id"])
+        (tmp_path / "openapi.json").write_text(document)
         earlier = len(log_lines(server))
-        command = [SEGFILL.with_name("schemathesis"), "run", f"{server.base_url}/openapi.json"]
+        command = [SEGFILL.with_name("schemathesis"), "run", "openapi.json"]
         options = [
+            f"--url={server.base_url}",
             "--seed=1",
             "--max-examples=20",
             f"--checks={CHECKS}",
