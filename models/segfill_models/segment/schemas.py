@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Literal
 
+from pydantic import Field, field_validator
+
 from segfill_models.base import Estimate, Summary
 from segfill_models.columns.look_alikes import LookAlike
 from segfill_models.records import Record
@@ -232,11 +234,19 @@ class TotalsQuery(Record):
     """The numeric column to sum. Without it, rows are only counted."""
     where: list[str] = []
     """Conditions that rows must all meet, such as `Stage=Won` or `Amount>=1000`. The operators are
-    `=`, `!=`, `<`, `<=`, `>` and `>=`; dates are written as `2026-04-01`."""
-    by: str | None = None
-    """A category or date column to break the totals down by."""
+    `=`, `!=`, `<`, `<=`, `>` and `>=`; dates are written as `2026-04-01`. `=` and `!=` take
+    several values, as in `Stage=Won|Lost`."""
+    by: list[str] = []
+    """Category or date columns to break the totals down by."""
     period: Literal["day", "week", "month", "quarter", "year"] = "month"
     """The period to use when `by` is a date."""
+    fiscal_year_start: int = Field(1, ge=1, le=12)
+    """The month in which years and their first quarters begin, such as 4 for April."""
+
+    @field_validator("where", "by", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given or []
 
 
 class Amounts(Record):
@@ -266,6 +276,9 @@ class SegmentTotals(Record):
     """One segment's totals within one level of `by`."""
 
     by: str | None
+    """The level; or, under several columns, their levels joined by ` / `."""
+    levels: list[str | None]
+    """The value of each column of `by`. Null is a blank."""
     segment: str
     recorded: Amounts
     at_random: AssumedTotals
@@ -286,6 +299,8 @@ class Totals(Record):
     """Totals by segment for the rows of one table."""
 
     column: str | None
+    by: list[str]
+    """The columns that `levels` are values of."""
     assumption: str
     """The assumption that the fit's probabilities use: `at_random` or `by_segment`."""
     spot_checked: bool

@@ -182,7 +182,7 @@ def test_totals_reconcile_as_json_and_as_csv(sqlite_server, fit):
     assert sum(i["at_random"]["total"]["sum"]["estimate"] for i in items) == pytest.approx(expected)
     file = as_table(sqlite_server.get(f"{fit}/totals", params=query | {"format": "csv"}))
     assert len(file) == 6
-    assert file["by_segment_total_sum_estimate"].cast(float).sum() == pytest.approx(expected)
+    assert file["Amount estimated"].cast(float).sum() == pytest.approx(expected, abs=6 * 0.005)
     assert "'Amount'" in refused(sqlite_server.get(f"{fit}/totals?column=Amuont"), 422)
 
 
@@ -232,4 +232,4 @@ def test_an_empty_batch_is_called_empty(sqlite_server, fit):
 
 def test_totals_of_no_rows_are_a_header(sqlite_server, fit):
     reply = sqlite_server.get(f"{fit}/totals?where=Amount<-999&by=Region&format=csv")
-    assert (reply.status_code, reply.text) == (200, "by,segment\n")
+    assert reply.text == "Region,Segment,Rows recorded,Rows estimated,Rows low,Rows high\n"

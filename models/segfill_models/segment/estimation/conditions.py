@@ -9,7 +9,7 @@ import polars as pl
 
 from segfill_models.base import Booleans, Integers
 from segfill_models.columns.spelling import find_column, fold
-from segfill_models.columns.values import as_text, quantities
+from segfill_models.columns.values import as_text, is_date, quantities
 from segfill_models.errors import SpecError
 from segfill_models.segment.schemas import TotalsQuery
 
@@ -44,40 +44,63 @@ def _parts(condition: str, columns: list[str]) -> tuple[str, str, str]:
     return find_column(name, columns, "where"), sign, value
 
 
+def _compared(column: pl.Series, sign: str, value: str, condition: str) -> Booleans:
+    found, dated = quantities(column), is_date(column)
+    try:
+        limit = pl.Series([datetime.fromisoformat(value) if dated else float(value)])
+    except ValueError:
+        wanted = "a date such as 2026-04-01" if dated else "a plain number"
+        raise SpecError(f"In {condition!r}, the value must be {wanted}.", "where") from None
+    found = np.floor(found) if dated and ":" not in value else found
+    return np.asarray(_OPERATORS[sign](found, quantities(limit)[0]))
+
+
+def _spellings(text: pl.Series, value: str) -> list[str]:
+    levels = text.unique().to_list()
+    return [value] if value in levels else [v for v in levels if fold(v) == fold(value)]
+
+
 def _meets(frame: pl.DataFrame, condition: str) -> Booleans:
     name, sign, value = _parts(condition, frame.columns)
-    column, compare = frame[name], _OPERATORS[sign]
-    if value and (column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime)):
-        found, dated = quantities(column), not column.dtype.is_numeric()
-        try:
-            limit = pl.Series([datetime.fromisoformat(value) if dated else float(value)])
-        except ValueError:
-            wanted = "a date such as 2026-04-01" if dated else "a plain number"
-            raise SpecError(f"In {condition!r}, the value must be {wanted}.", "where") from None
-        whole_days = dated and ":" not in value
-        return np.asarray(compare(np.floor(found) if whole_days else found, quantities(limit)[0]))
+    column = frame[name]
+    is_quantity = column.dtype.is_numeric() or is_date(column)
     if sign not in ("=", "!="):
-        raise SpecError(f"In {condition!r}, only = and != can be used.", "where")
-    text = as_text(column).fill_null("")
-    levels = text.unique().to_list()
-    matches = [value] if value in levels else [v for v in levels if fold(v) == fold(value)]
-    if value and not matches:
-        raise SpecError(f"No row has {value!r} in column {name!r}. Check its spelling.", "where")
-    return np.asarray(compare(text.is_in(matches).to_numpy(), True))
+        if not (is_quantity and value):
+            raise SpecError(f"In {condition!r}, only = and != can be used.", "where")
+        return _compared(column, sign, value, condition)
+    text, equal = as_text(column).fill_null(""), np.zeros(len(column), bool)
+    is_one_value = "|" not in value or _spellings(text, value)  # A value may hold a bar itself.
+    for one in [value] if is_one_value else map(str.strip, value.split("|")):
+        if one and is_quantity:
+            equal |= _compared(column, "=", one, condition)
+        elif spellings := _spellings(text, one):
+            equal |= text.is_in(spellings).to_numpy()
+        elif one:
+            raise SpecError(f"No row has {one!r} in column {name!r}. Check its spelling.", "where")
+    return equal if sign == "=" else ~equal
 
 
-def split(frame: pl.DataFrame, query: TotalsQuery) -> tuple[list[str | None], Integers]:
-    """The levels of `by`, and each row's index into them; -1 where a condition fails."""
+def _periods(dates: pl.Series, query: TotalsQuery) -> pl.Series:
+    if query.fiscal_year_start == 1 or query.period not in ("quarter", "year"):
+        return dates.dt.strftime(_PERIODS[query.period])
+    shifted = dates.dt.date().dt.offset_by(f"{1 - query.fiscal_year_start}mo")
+    # Firms differ on whether a year is named for its start or its end, so the name has both.
+    years = shifted.dt.strftime("FY%Y/") + shifted.dt.offset_by("1y").dt.strftime("%y")
+    return years + shifted.dt.strftime("-Q%q") if query.period == "quarter" else years
+
+
+def split(frame: pl.DataFrame, query: TotalsQuery) -> tuple[pl.DataFrame, Integers]:
+    """The levels of `by` that occur, and each row's index into them; -1 where a condition fails."""
     kept = np.ones(len(frame), bool)
     for condition in query.where:
         kept &= _meets(frame, condition)
-    if query.by is None:
-        return [None], np.where(kept, 0, -1)
-    column = frame[find_column(query.by, frame.columns, "by")].filter(kept)
-    if column.dtype in (pl.Date, pl.Datetime):
-        column = column.dt.strftime(_PERIODS[query.period])
+    if not query.by:
+        return pl.DataFrame(), np.where(kept, 0, -1)
+    names = dict.fromkeys(find_column(name, frame.columns, "by") for name in query.by)
+    columns = [frame[name].filter(kept) for name in names]
+    keys = pl.DataFrame([_periods(c, query) if is_date(c) else c for c in columns])
+    ranks = [key.rank("dense").fill_null(len(key) + 1) for key in keys]  # Blanks come last.
     cells = np.full(len(frame), -1)
-    levels = column.unique().sort(nulls_last=True)
-    ranks = column.rank("dense").cast(pl.Int64).fill_null(len(levels))
-    cells[kept] = ranks.to_numpy() - 1
-    return as_text(levels).to_list(), cells
+    cells[kept] = pl.DataFrame(ranks).to_struct().rank("dense").to_numpy() - 1
+    _, firsts = np.unique(cells[kept], return_index=True)
+    return pl.DataFrame([as_text(key) for key in keys[firsts]]), cells

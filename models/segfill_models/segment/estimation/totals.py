@@ -97,6 +97,10 @@ def _largest(imputed: Predictions, amounts: Floats) -> list[LargeRow]:
     ]
 
 
+def _joined(levels: tuple[str | None, ...]) -> str | None:
+    return " / ".join(level or "" for level in levels) if any(levels) else None
+
+
 def add_up(
     frame: pl.DataFrame,
     query: TotalsQuery,
@@ -106,13 +110,14 @@ def add_up(
 ) -> Totals:
     """`odds` are the fit's own."""
     column = None if query.column is None else find_column(query.column, frame.columns, "column")
-    measures, (levels, cells) = _measures(frame, column), split(frame, query)
+    measures, (keys, cells) = _measures(frame, column), split(frame, query)
+    levels = keys.rows() if query.by else [()]
     if column is not None:
         refuse_mixed_currencies(frame, column, cells)
     segments, codes = table.labels.segments, table.labels.codes
     if len(levels) * len(segments) > _MOST_ITEMS:
         raise SpecError(
-            f"{len(levels):,} levels of {query.by!r} by {len(segments):,} segments is more than "
+            f"{len(levels):,} levels of `by` times {len(segments):,} segments is more than "
             f"{_MOST_ITEMS:,} totals. Choose a longer period or a coarser column.",
             "by",
         )
@@ -128,7 +133,8 @@ def add_up(
         places = product(batch.levels.tolist(), range(len(segments)))
         for (level, k), at_random, by_segment in zip(places, *assumed, strict=True):
             items[level, k] = SegmentTotals(
-                by=levels[level],
+                by=_joined(levels[level]),
+                levels=list(levels[level]),
                 segment=segments[k],
                 recorded=_amounts(recorded[level, :, k]),
                 at_random=at_random,
@@ -138,6 +144,7 @@ def add_up(
     amounts = (measures[1] * (cells >= 0))[imputed.rows] if column else np.zeros(0)
     return Totals(
         column=column,
+        by=keys.columns,
         assumption=assumption_behind(odds),
         spot_checked=rests_on_answers(table.checks.covered[table.unlabelled]),
         source=_amounts(source),

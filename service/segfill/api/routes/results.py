@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-import polars as pl
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict
@@ -14,6 +13,7 @@ from segfill.api.parameters import ContextDep, FitId, ModelName
 from segfill.services.fitting import results
 from segfill.services.fitting.results import FitOnTable
 from segfill.tables import CsvOptions, Format
+from segfill.tables.totals import totals_table
 from segfill.web import REPORT_POLICY
 from segfill_models.base import FillOptions
 from segfill_models.kinds import AnySummary
@@ -56,11 +56,8 @@ def _totals(applied: FitOnTable, query: TotalsRequest) -> Response:
     if query.format == "json":
         return _json(totals.model_dump_json(), headers)
     name = named_after(applied.dataset_name, "totals")
-    rows = [item.model_dump(exclude_none=True) for item in totals.items]
-    if not rows:
-        return download(pl.DataFrame(schema=["by", "segment"]), name, "csv", headers)
-    flat = pl.json_normalize(rows, separator="_", infer_schema_length=None)
-    return download(flat, name, "csv", headers)
+    table = totals_table(totals, applied.loaded.segment_model.spec.segment)
+    return download(table, name, "csv", headers)
 
 
 @of_fit.get("/summary", response_model=AnySummary)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import polars as pl
+
 from segfill.tables.errors import quoted
 from segfill_models.columns.spelling import fold
 
@@ -38,3 +40,8 @@ def column_names(headers: Sequence[str | None]) -> tuple[list[str], list[str]]:
             new = [rename(position, f"{name}_{n}") for n, position in enumerate(positions, 1)]
             notes.append(f"The header repeats {quoted(name)}, so those are {', '.join(new)}.")
     return names, notes
+
+
+def named_uniquely(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    names, _ = column_names([column.name for column in columns])
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
