@@ -19,3 +19,8 @@ def test_the_models_never_import_the_service():
 def test_help_needs_no_slow_import():
     slow = {"polars", "numpy", "sqlalchemy", "fastapi", "dbos"}
     assert not slow & modules_after("import segfill.cli")
+
+
+def test_the_library_and_the_client_load_only_what_every_call_needs():
+    slow = {"pandas", "jax", "matplotlib", "openpyxl", "sqlalchemy", "fastapi", "dbos"}
+    assert not slow & modules_after("from segfill import *")

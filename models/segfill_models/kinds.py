@@ -1,6 +1,7 @@
 """The kinds of model: where each is fitted, and how its fitted half is stored."""
 
 import pkgutil
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
@@ -35,15 +36,16 @@ FITTERS = {
 }
 # A spec's `kind` says how to fit, a model's `family` what it is: two kinds make a `SegmentModel`.
 _MODEL: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="family")])
+# NumPyro's stack of handlers and the limit on BLAS threads both belong to the whole process.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def fit_table(table: TypedFrame, spec: Spec, progress: Progress) -> ModelOnTable:
-    """Fits a spec that has been resolved and checked against the table."""
-    fitter = pkgutil.resolve_name(FITTERS[spec.kind])
+    """Fits a spec that has been resolved and checked against the table. Threads take turns."""
     if label := spec.label_column:
         table = replace(table, frame=without_other_guesses(table.frame, label))
-    with one_blas_thread():
-        fitted: ModelOnTable = fitter(table, spec, progress)
+    with _ONE_AT_A_TIME, one_blas_thread():
+        fitted: ModelOnTable = pkgutil.resolve_name(FITTERS[spec.kind])(table, spec, progress)
     return fitted
 
 

@@ -12,12 +12,37 @@ def _reading(help: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Reading the file", **settings)
 
 
-File = Annotated[Path, typer.Argument(help="A CSV, xlsx, Parquet or JSON file.")]
+def _labels(help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="The labels", **settings)
+
+
+File = Annotated[Path | None, typer.Argument(help="A CSV, xlsx, Parquet or JSON file.")]
+Sql = Annotated[str | None, typer.Option(help="Read this query in place of a file.", metavar="SQL")]
+QueryUrl = Annotated[
+    str | None,
+    typer.Option(
+        envvar="SEGFILL_QUERY_URL",
+        help="The query's database, such as postgresql://USER:PASSWORD@HOST/NAME.",
+        metavar="URL",
+    ),
+]
 Report = Annotated[Path | None, typer.Option(help="Also write the report, as one HTML file.")]
 Answers = Annotated[
     list[Path] | None, typer.Option(help="An answered workbook from spot-check. Repeatable.")
 ]
-# These are the fields of `ReadOptions`, which is too slow to import for `--help`.
+# Parameters named as in `FillKeywords`, which is too slow to import for `--help`, are passed on.
+IdColumn = Annotated[str | None, _labels("A column of unique ids.", metavar="COLUMN")]
+KeepLabels = Annotated[
+    list[str] | None,
+    _labels("A placeholder that is a real label. Repeatable.", "--keep-label", metavar="LABEL"),
+]
+MissingLabels = Annotated[
+    list[str] | None,
+    _labels("A label that means missing. Repeatable.", "--missing-label", metavar="LABEL"),
+]
+LabelMap = Annotated[
+    list[str] | None, _labels("As in MM=Mid-Market. Repeatable.", metavar="LABEL=OTHER")
+]
 Sheet = Annotated[str | None, _reading("The workbook's sheet.", metavar="NAME")]
 Charset = Annotated[str | None, _reading("The text's encoding, such as cp1250.", metavar="NAME")]
 Separator = Annotated[str | None, _reading("One of , ; | and tab.", metavar="CHAR")]
@@ -40,8 +65,10 @@ DayFirst = Annotated[bool | None, _reading("The order in dates.", "--day-first/-
 
 def fill(
     context: typer.Context,
-    file: File,
     segment: Annotated[str, typer.Option(help="The column whose gaps to fill.", metavar="COLUMN")],
+    file: File = None,
+    query: Sql = None,
+    query_url: QueryUrl = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -68,17 +95,38 @@ def fill(
             show_default="0.5, unless --min-precision is given",
         ),
     ] = None,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add a column that says why, for each gap.")
+    ] = False,
+    id_column: IdColumn = None,
+    keep_labels: KeepLabels = None,
+    missing_labels: MissingLabels = None,
+    label_map: LabelMap = None,
+    group: Annotated[
+        str | None, _labels("A column whose rows tend to share a label.", metavar="COLUMN")
+    ] = None,
+    truth: Annotated[
+        str | None, _labels("A column of true labels, only to score against.", metavar="COLUMN")
+    ] = None,
+    outcome: Annotated[
+        str | None, _labels("A numeric column that the segments shift.", metavar="COLUMN")
+    ] = None,
+    seed: Annotated[int, _labels("The same seed gives the same result.", metavar="N")] = 0,
+    predictors: Annotated[
+        list[str] | None,
+        _labels("Learn only from these columns. Repeatable.", "--predictor", metavar="COLUMN"),
+    ] = None,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(help="A column not to learn from. Repeatable.", metavar="COLUMN"),
+        _labels("A column not to learn from. Repeatable.", metavar="COLUMN"),
     ] = None,
     missingness: Annotated[
         Literal["either", "at_random", "by_segment"],
-        typer.Option(help="Why labels are missing. By default, promises hold for either reason."),
+        _labels("Why labels are missing. By default, promises hold for either reason."),
     ] = "either",
     labelled_since: Annotated[
         str | None,
-        typer.Option(help="Learn only from labels as recent as this.", metavar="COLUMN:YYYY-MM-DD"),
+        _labels("Learn only from labels as recent as this.", metavar="COLUMN:YYYY-MM-DD"),
     ] = None,
     answers: Answers = None,
     sheet: Sheet = None,
@@ -94,27 +142,22 @@ def fill(
 ) -> None:
     """Fill the gaps in a column of labels, and say how far to trust them."""
     from segfill.cli import local_job as job
-    from segfill_models.base import FillOptions
+    from segfill.library.keywords import Job
 
-    column, _, date = (labelled_since or "").rpartition(":")
-    spec = {
-        "kind": "segment",
-        "segment": segment,
-        "exclude": exclude or [],
-        "missingness": missingness,
-        "labelled_since": labelled_since and {"column": column, "date": date},
-    }
     with plain_errors(), job.refusals():
-        outputs = job.Outputs(output or job.default_output(file), report)
-        outputs.check(inputs=[file, *(answers or [])])
-        sureness = FillOptions(min_precision=min_precision, min_confidence=min_confidence)
-        job.run(file, job.read_options(context.params), spec, outputs, answers or [], sureness)
+        source = job.source_of(file, query, query_url)
+        outputs = job.Outputs(output or job.named_after(source, "filled"), report)
+        outputs.check(inputs=[source, *(answers or [])])
+        wanted = Job.to_fill(segment, job.keywords(context.params))
+        job.run(job.prepare(source, wanted, answers or []), outputs, with_estimates=False)
 
 
 def fit(
     context: typer.Context,
-    file: File,
     spec: Annotated[Path, typer.Option(help="A JSON file with the spec, of any kind.")],
+    file: File = None,
+    query: Sql = None,
+    query_url: QueryUrl = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write the table, filled in.")
     ] = None,
@@ -134,26 +177,31 @@ def fit(
 ) -> None:
     """Fit any kind of model to a file, and print its estimates."""
     from segfill.cli import local_job as job
+    from segfill.library.keywords import Job
 
     with plain_errors(), job.refusals():
+        source = job.source_of(file, query, query_url)
         outputs = job.Outputs(output, report, summary)
-        outputs.check(inputs=[file, spec, *(answers or [])])
-        job.run(file, job.read_options(context.params), job.read_spec(spec), outputs, answers or [])
+        outputs.check(inputs=[source, spec, *(answers or [])])
+        wanted = Job.to_fit(job.read_spec(spec), job.keywords(context.params))
+        job.run(job.prepare(source, wanted, answers or []), outputs, with_estimates=True)
 
 
 def spot_check(
     context: typer.Context,
-    file: File,
     segment: Annotated[str, typer.Option(help="The column with gaps.", metavar="COLUMN")],
+    file: File = None,
+    query: Sql = None,
+    query_url: QueryUrl = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="The workbook.", show_default="FILE-check.xlsx"),
     ] = None,
     rows: Annotated[int, typer.Option(min=1, max=2000, help="How many rows to draw.")] = 200,
-    id_column: Annotated[
-        str | None,
-        typer.Option(help="Lets answers follow rows whose cells change.", metavar="COLUMN"),
-    ] = None,
+    id_column: IdColumn = None,
+    keep_labels: KeepLabels = None,
+    missing_labels: MissingLabels = None,
+    label_map: LabelMap = None,
     favour: Annotated[
         str | None, typer.Option(help="Draw large amounts more often.", metavar="COLUMN")
     ] = None,
@@ -171,10 +219,13 @@ def spot_check(
 ) -> None:
     """Draw blank rows for a person to label, so that `fill --answers` needs no assumption."""
     from segfill.cli import local_job as job
+    from segfill.cli import terminal
+    from segfill.library.keywords import Job
 
-    spec = {"kind": "segment", "segment": segment, "id_column": id_column}
     with plain_errors(), job.refusals():
-        workbook = output or file.with_name(f"{file.stem}-check.xlsx")
-        job.Outputs(workbook, None).check(inputs=[file, *(answers or [])])
-        options = job.read_options(context.params)
-        job.draw_spot_check(file, options, spec, workbook, rows, favour, answers or [])
+        source = job.source_of(file, query, query_url)
+        workbook = output or job.named_after(source, "check", ".xlsx")
+        job.Outputs(workbook).check(inputs=[source, *(answers or [])])
+        wanted = Job.to_fill(segment, job.keywords(context.params))
+        drawn = job.prepare(source, wanted, answers or []).draw_spot_check(workbook, rows, favour)
+        terminal.show_drawn(drawn, workbook)

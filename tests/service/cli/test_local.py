@@ -1,8 +1,10 @@
 """`segfill fill` and `segfill fit`."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -57,6 +59,25 @@ def test_by_default_only_labels_more_likely_right_than_wrong_are_written(folder)
     assert pl.read_csv("mixed-filled.csv")["Tier"].null_count() == 0
 
 
+def test_fill_reads_a_query_and_takes_the_specs_options(monkeypatch):
+    rows = [
+        (n, n % 2, None if n < 10 else ["unknown", "MM", "unknown", "Mid"][n % 4])
+        for n in range(80)
+    ]
+    with closing(sqlite3.connect("warehouse.db")) as database, database:
+        database.execute("CREATE TABLE deals (id, odd, tier)")
+        database.executemany("INSERT INTO deals VALUES (?, ?, ?)", rows)
+    monkeypatch.setenv("SEGFILL_QUERY_URL", "sqlite:///warehouse.db")
+    words = (
+        "--segment tier --id-column id --keep-label unknown --label-map MM=Mid --reasons -o o.csv"
+    )
+    done = CliRunner().invoke(app, ["fill", "--query", "SELECT * FROM deals", *words.split()])
+    assert done.exit_code == 0, done.output
+    filled = pl.read_csv("o.csv")
+    assert filled["tier"].to_list() == ["unknown", "Mid"] * 5 + [row[2] for row in rows[10:]]
+    assert filled["tier_reason"].count() == 10
+
+
 def test_fit_runs_any_kind_with_the_reading_options(folder):
     (folder / "xy.csv").write_text(
         "x;y;z\n1,000;2;1\n2,000;3;2\n3,000;7;1\n4,000;8;2\n5,000;-9;1\n"
@@ -85,6 +106,11 @@ def test_fit_runs_any_kind_with_the_reading_options(folder):
         ("fill deals.csv --segment Tier -o nowhere/out.csv", "a folder that can be written to"),
         ("fill deals.csv --segment Tier --type Zip:colour", "types.Zip"),
         ("fill deals.csv --segment Tier --charset klingon", "charset 'klingon'"),
+        ("fill deals.csv --segment Tier --label-map MM", "as in MM=Mid-Market"),
+        ("fill --segment Tier", "either a file or a --query"),
+        ("fill --segment Tier --query q", "SEGFILL_QUERY_URL"),
+        ("fill --segment Tier --query q --query-url sqlite://", "name the output"),
+        ("fill --segment Tier --query q --query-url nowhere -o a.csv", "The URL must be like"),
         ("fit deals.csv --spec deals.csv", "not valid JSON"),
         ("fit deals.csv --spec odd.json", "colums"),
         ("fit deals.csv --spec spec.json --summary spec.json", "never overwritten"),

@@ -10,7 +10,8 @@ import pytest
 from tests.support.deals import SEGMENTS, deals
 from typer.testing import CliRunner
 
-from segfill.cli import app, check_workbook
+from segfill.cli import app
+from segfill.library import check_workbook
 
 TABLE = deals().with_columns(Note=pl.lit("=1+1\x07"))
 

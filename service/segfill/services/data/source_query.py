@@ -7,7 +7,7 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from multiprocessing.connection import Connection
@@ -92,27 +92,34 @@ def _failure(step: str, error: Exception, url: sa.URL) -> Failure:
     return Failure(f"{step} failed ({': '.join(clues)})", shown)
 
 
+def run(query: Query, connected: Callable[[object], None] = lambda driver: None) -> bytes | Failure:
+    """The result as Parquet. `connected` is given the driver's connection."""
+    step = "connecting"
+    try:
+        with sa.create_engine(query.url, poolclass=sa.NullPool).connect() as connection:
+            step = "its query"
+            connected(connection.connection.driver_connection)
+            return _parquet(connection, query)
+    except Exception as error:
+        return _failure(step, error, query.url)
+
+
 def main(query: Query, pipe: Connection) -> None:
     """Sends the result, unless the parent closes its end first, or dies."""
     # A signal sent to the whole process group is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    driver = None
+    drivers: list[object] = []
 
     def end_when_unwanted() -> None:
         with contextlib.suppress(Exception):
             pipe.poll(None)
             # Postgres would go on with a query whose client has merely gone.
-            if cancel := getattr(driver, "cancel", None):
+            if cancel := getattr(drivers[0], "cancel", None):
                 cancel()
         os._exit(0)
 
     threading.Thread(target=end_when_unwanted, daemon=True).start()
-    try:
-        with sa.create_engine(query.url, poolclass=sa.NullPool).connect() as connection:
-            driver = connection.connection.driver_connection
-            answer = _parquet(connection, query)
-    except Exception as error:
-        answer = _failure("its query" if driver else "connecting", error, query.url)
+    answer = run(query, drivers.append)
     with contextlib.suppress(ConnectionError):
         pipe.send(answer)

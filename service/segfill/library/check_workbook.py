@@ -16,7 +16,7 @@ from openpyxl.utils.exceptions import InvalidFileException
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from segfill.errors import InvalidError
+from segfill.tables import TableError
 from segfill_models.records import Record
 from segfill_models.segment.spot_checks.answers import Check
 from segfill_models.segment.spot_checks.drawing import Draw
@@ -93,18 +93,18 @@ def read(path: Path) -> tuple[str, Check]:
         drawn = _Drawn.model_validate_json(zlib.decompress(base64.b64decode(text)))
         rows = list(book[_QUESTIONS].iter_rows(max_col=2, values_only=True))
     except (InvalidFileException, zipfile.BadZipFile, KeyError, ValueError, zlib.error):
-        raise InvalidError(
+        raise TableError(
             f"{path} is not a workbook from `segfill spot-check`. Save it as xlsx, with all its "
             "sheets."
         ) from None
     if str(rows[0][1]).strip() != ILLEGAL_CHARACTERS_RE.sub(" ", drawn.label).strip():
-        raise InvalidError(f"Cell B1 of {path} must be {drawn.label!r}, with the answers below.")
+        raise TableError(f"Cell B1 of {path} must be {drawn.label!r}, with the answers below.")
     positions, answers = {str(n): p for n, p in enumerate(drawn.positions, 1)}, {}
     for line, (number, cell) in enumerate(rows[1:], 2):
         if cell is None or not (answer := str(cell).strip()):
             continue
         if str(number) not in positions:
-            raise InvalidError(f"Line {line} of {path} has an answer, but no number of its own.")
+            raise TableError(f"Line {line} of {path} has an answer, but no number of its own.")
         answers[positions.pop(str(number))] = None if answer == CANNOT_TELL else answer
     order = pl.DataFrame({"key": drawn.keys, "size": drawn.sizes})
     return drawn.label, Check(drawn.key, order, answers)

@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from segfill.cli import check_workbook, terminal
-from segfill.errors import InvalidError
-from segfill.tables import Table
+from segfill.tables import Table, TableError
 from segfill_models.base import BaseSpec
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.columns.spelling import find_column, fold
@@ -19,40 +18,47 @@ from segfill_models.segment.spot_checks.row_keys import RowKey
 from segfill_models.segment.spot_checks.sample import Sample
 
 
-def _read(path: Path, table: Table, spec: LabelSpec) -> Check:
+def _read(path: Path, table: Table, spec: LabelSpec, notes: list[str]) -> Check:
+    from segfill.library import check_workbook  # openpyxl is slow to load.
+
     label, check = check_workbook.read(path)
     if fold(label) != fold(spec.segment):
-        raise InvalidError(f"{path} is a spot check of {label!r}, not of {spec.segment!r}.")
+        raise TableError(f"{path} is a spot check of {label!r}, not of {spec.segment!r}.")
     if not check.answers:
-        raise InvalidError(f"{path} has no answers yet. Choose them in column B, and save it.")
+        raise TableError(f"{path} has no answers yet. Choose them in column B, and save it.")
     is_there = check.key.is_in(table.cells.columns)
     lost = check.rows_in(table.cells)[list(check.answers)] < 0 if is_there else np.ones(1, bool)
     if lost.all():
         known_by = repr(check.key.columns[0]) if check.key.is_id else "all their cells"
-        raise InvalidError(f"No answered row of {path} is in this table, to judge by {known_by}.")
+        raise TableError(f"No answered row of {path} is in this table, to judge by {known_by}.")
     if lost.any():
-        terminal.show_notes([f"{lost.sum():,} answered rows of {path} are gone or have changed."])
+        notes.append(f"{lost.sum():,} answered rows of {path} are gone or have changed.")
     return check
 
 
-def answered(table: Table, spec: BaseSpec, workbooks: Sequence[Path]) -> TypedFrame:
-    """The frame that a spec reads, with the workbooks' answers in it."""
+def answered(
+    table: Table, spec: BaseSpec, workbooks: Sequence[Path]
+) -> tuple[TypedFrame, list[str]]:
+    """The frame that a spec reads, with the workbooks' answers in it, and notes."""
     if not workbooks:
-        return table.frame_for(spec)
+        return table.frame_for(spec), []
     if not isinstance(spec, LabelSpec):
-        raise InvalidError("Answers apply only to fits of labels.")
+        raise TableError("Answers apply only to fits of labels.")
     if len({path.resolve() for path in workbooks}) < len(workbooks):
-        raise InvalidError("The same workbook of answers is named twice.")
-    typed, checks = table.frame_for(spec), [_read(path, table, spec) for path in workbooks]
-    return replace(typed, frame=with_answers(typed.frame, spec.label_rule, table.cells, checks))
+        raise TableError("The same workbook of answers is named twice.")
+    typed, notes = table.frame_for(spec), list[str]()
+    checks = [_read(path, table, spec, notes) for path in workbooks]
+    frame = with_answers(typed.frame, spec.label_rule, table.cells, checks)
+    return replace(typed, frame=frame), notes
 
 
 def draw(
-    table: Table, spec: LabelSpec, rows: int, favour: str | None, earlier: Sequence[Path]
+    table: Table, frame: pl.DataFrame, spec: LabelSpec, rows: int, favour: str | None
 ) -> tuple[bytes, int]:
     """A workbook, and how many rows it asks about. It needs no fit, and shows no guess."""
-    frame, columns = answered(table, spec, earlier).frame, table.cells.columns
-    spec.check(frame)
+    from segfill.library import check_workbook
+
+    columns = table.cells.columns
     labels, key = spec.label_rule.read(frame), RowKey.choose(columns, spec.segment, spec.id_column)
     sizes = None
     if favour is not None:
