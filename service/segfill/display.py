@@ -1,24 +1,15 @@
-"""Numbers as the report and the terminal show them."""
+"""Numbers and lists as the report and the terminal show them."""
 
 import math
+from collections.abc import Iterable
+
+from segfill_models import percentages
 
 ABSENT = "–"
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
-    """Never rounds to all or nothing what is neither."""
-    if share is None:
-        return ABSENT
-    text = f"{share:.{decimals}%}"
-    step = 10**-decimals
-    if float(text[:-1]) == 100 and share < 1 - 1e-9:
-        return f">{100 - step:g}%"
-    return f"<{step:g}%" if float(text[:-1]) == 0 and share > 1e-9 else text
-
-
-def promised(share: float | None) -> str:
-    """A lower bound, rounded down so that it stays one."""
-    return ABSENT if share is None else f"{math.floor(100 * share + 1e-9)}%"
+    return ABSENT if share is None else percentages.percent(share, decimals)
 
 
 def fixed(value: float | None, decimals: int = 2) -> str:
@@ -34,3 +25,12 @@ def number(value: float | None) -> str:
 
 def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else fixed(p, 3)
+
+
+def quoted(text: str) -> str:
+    return f"“{text}”"
+
+
+def listed(words: Iterable[str]) -> str:
+    *others, last = list(words) or [""]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import pytest
@@ -5,10 +6,22 @@ from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright, request):
+    """Chromium, unless a test asks for Firefox by an indirect parameter."""
+    name = getattr(request, "param", "chromium")
+    program = shutil.which(name) or pytest.skip(f"{name} is not installed")
+    if name == "chromium":
+        launched = playwright.chromium.launch(executable_path=program)
+    else:  # This channel speaks WebDriver BiDi, so it needs no patched build.
+        launched = playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+    with contextlib.closing(launched):
+        yield launched
 
 
 @pytest.fixture
@@ -18,7 +31,7 @@ def page(browser):
     with browser.new_context() as context:
         context.set_default_timeout(120_000)
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         yield page
     assert faults == []

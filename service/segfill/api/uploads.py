@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, BinaryIO, cast, get_args
 
+import polars as pl
 from fastapi import Depends, Request
 from pydantic import ConfigDict, Field
 from starlette.datastructures import UploadFile
@@ -37,11 +38,21 @@ class ReadQuery(ReadOptions):
         return ReadOptions.model_validate(given | {"types": types})
 
 
+EXAMPLE = pl.DataFrame(
+    {
+        "Id": range(1, 10),
+        "Amount": [120, 90, 150, 110, 4800, 5200, 4500, 5100, 130],
+        "Industry": [*["Retail"] * 4, *["Energy"] * 4, None],
+    }
+)
+"""Enough for the document's example of a fit to work on it."""
+
+
 def table_body(json_schema: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
     """Describes, for the OpenAPI file, a body that is read as bytes and not by FastAPI."""
     form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
     content = {
-        "text/csv": {"schema": {"type": "string"}, "example": "Id,Amount,Industry\n1,120,Retail\n"},
+        "text/csv": {"schema": {"type": "string"}, "example": EXAMPLE.write_csv()},
         "application/json": {"schema": json_schema},
         MEDIA_TYPES["xlsx"]: {"schema": _FILE},
         MEDIA_TYPES["parquet"]: {"schema": _FILE},

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from segfill import display
 from segfill.report import fiml, segments
 from segfill.report.source import Source
+from segfill.tables.errors import counted
 from segfill.web.pages import REPORT_POLICY
 from segfill_models.base import ModelOnTable
 
@@ -27,7 +28,9 @@ _TEMPLATES.filters |= {
     format.__name__: format
     for format in (
         display.percent,
-        display.promised,
+        counted,
+        display.listed,
+        display.quoted,
         display.fixed,
         display.number,
         display.p_value,
@@ -35,11 +38,11 @@ _TEMPLATES.filters |= {
 }
 
 
-def render_report(applied: ModelOnTable, source: Source | None = None) -> str:
+def render_report(applied: ModelOnTable, source: Source) -> str:
     model = applied.model
     match model.family:
         case "segment":
-            contents = segments.contents(model.on(applied.frame, applied.imputed))
+            contents = segments.contents(model.on(applied.frame, applied.imputed), source.table)
         case "lifetime":
             contents = fiml.lifetime_contents(model.summary)
         case "normal":
@@ -49,6 +52,7 @@ def render_report(applied: ModelOnTable, source: Source | None = None) -> str:
     return _TEMPLATES.get_template(f"report/templates/{model.family}.html").render(
         contents,
         source=source,
+        used=model.spec.needed_columns(source.table.reading.names),
         spec=model.spec,
         summary=model.summary,
         policy=REPORT_POLICY,

@@ -14,17 +14,20 @@ from segfill_models.fiml.lifetime.model import SurvivalPoint
 from segfill_models.records import Record
 from segfill_models.segment.schemas import CalibrationBin, SegmentScore, TradeOffPoint
 
+_LONG_TAIL = 15  # Medians, beyond which an even scale would hide where most lifetimes end.
 
-def trade_off(points: Sequence[TradeOffPoint], guessing: float) -> Markup:
-    backed = [point for point in points if point.precision_lower is not None]
+
+def trade_off(points: Sequence[TradeOffPoint]) -> Markup | None:
+    backed = [point for point in points if point.rows_filled and point.precision_lower is not None]
+    if not backed:
+        return None
     share, precision, lower = _columns(backed, "share_filled", "precision", "precision_lower")
 
     def draw(axes: Axes) -> None:
         axes.fill_between(share, lower, precision, color=BLUE, alpha=0.12, lw=0)
-        axes.plot(share, precision, ".-", color=BLUE, lw=1.5, ms=3, label="Expected", clip_on=False)
-        axes.plot(share, lower, "--", color=ORANGE, label="At least", clip_on=False)
-        axes.axhline(guessing, color=GREY, ls=":", lw=2, label="Guessing")
-        floor = np.floor(10 * min([guessing, *lower]) - 0.3) / 10
+        axes.plot(share, precision, ".-", color=BLUE, lw=1.5, ms=3, label="Estimate", clip_on=False)
+        axes.plot(share, lower, ".--", color=ORANGE, ms=3, label="At least", clip_on=False)
+        floor = np.floor(10 * lower.min() - 0.3) / 10
         axes.set(xlim=(0, 1), ylim=(max(floor, 0), 1))
         axes.set(xlabel="Share of the gaps filled", ylabel="Filled labels that are right")
         axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -63,18 +66,21 @@ def f1_by_size(scores: Sequence[SegmentScore]) -> Markup:
     return plot(draw)
 
 
-def survival(points: Sequence[SurvivalPoint]) -> Markup:
-    time, estimate, lower, upper, complete, kaplan_meier = _columns(
-        points, "time", "estimate", "lower", "upper", "complete_case", "kaplan_meier"
-    )
+def survival(points: Sequence[SurvivalPoint], median: float | None) -> Markup:
+    time = np.array([0, *(point.time for point in points)])
+    chances = _columns(points, "estimate", "lower", "upper", "complete_case", "kaplan_meier")
+    estimate, lower, upper, complete, kaplan_meier = (np.insert(c, 0, 1) for c in chances)
 
     def draw(axes: Axes) -> None:
         axes.fill_between(time, lower, upper, color=BLUE, alpha=0.15, lw=0)
-        axes.plot(time, estimate, color=BLUE, lw=2, label="All rows")
-        if np.isfinite(complete).any():
+        axes.plot(time, estimate, color=BLUE, lw=2, label="All rows used")
+        if np.isfinite(complete[1:]).any():
             axes.plot(time, complete, "--", color=ORANGE, lw=2, label="Exact only")
-        if np.isfinite(kaplan_meier).any():
+        if np.isfinite(kaplan_meier[1:]).any():
             axes.step(time, kaplan_meier, where="post", color=GREY, lw=1, label="Kaplan–Meier")
+        if median and time.max() > _LONG_TAIL * median:
+            axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(median)))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(x)))
         axes.set(xlim=(0, time.max()), ylim=(0, 1.01), xlabel="Time", ylabel="Still going")
         _finish(axes)
 

@@ -20,7 +20,7 @@ def lifetime_contents(summary: LifetimeSummary) -> dict[str, object]:
     return {
         "found": found,
         "complete": complete,
-        "survival": curves.survival(summary.survival),
+        "survival": curves.survival(summary.survival, found["median_lifetime"].estimate),
         "averages": rows.intervals(
             list(averages),
             [number(found[name].estimate) for name in averages.values()],
@@ -77,4 +77,5 @@ def _by_name(parameters: Sequence[Parameter]) -> dict[str, Parameter]:
 def _beside_complete_case(
     names: Sequence[str], found: dict[str, Parameter], complete: dict[str, Parameter]
 ) -> rows.Series:
-    return {"dot": [found[name] for name in names], "square": list(map(complete.get, names))}
+    series: rows.Series = {"dot": [found[name] for name in names]}
+    return series | {"square": list(map(complete.get, names))} if complete else series

@@ -1,111 +1,98 @@
-"""What the report on a segment fit shows."""
+"""What the report on a segment fit tells everyone: whether to trust it, what it gives, and what
+to check."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from segfill.display import fixed, number, percent
-from segfill.report import curves, rows
-from segfill_models.segment.evaluation.trade_off import lowest_threshold
+from segfill.advice import advise
+from segfill.report import analysis
+from segfill.tables import Table
+from segfill_models.columns.provenance import added_name
+from segfill_models.segment.explanation.schemas import Trait
+from segfill_models.segment.explanation.wording import sentence
 from segfill_models.segment.on_table import SegmentsOnTable
-from segfill_models.segment.schemas import (
-    ColumnSignal,
-    ConfusionCell,
-    MissingnessReport,
-    SegmentShares,
-    TradeOffPoint,
-)
+from segfill_models.segment.schemas import SuspectLabel
 
-_CHARTED_SEGMENTS = 15
-_MATRIX_SEGMENTS = 8
-_CHARTED_COLUMNS = 10
-_LISTED_MISTAKES = 10
-_PRECISIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
+_DESCRIBED_SEGMENTS = 15
+_CLAUSES = 3
+_LISTED_SUSPECTS = 10
 
 
 @dataclass(frozen=True)
-class Confusion:
-    segments: list[str]
-    counts: list[list[int]]
-    """By actual and predicted segment. A last column, if any, counts all other predictions."""
+class Portrait:
+    segment: str
+    recorded: int
+    filled: int
+    typical: str
 
 
-def contents(applied: SegmentsOnTable) -> dict[str, object]:
-    model = applied.model
-    evaluation, segments = model.evaluation, model.summary.segments
-    scores, missingness = evaluation.held_out, applied.missingness()
-    by_size = sorted(scores.per_segment, key=lambda score: -score.support)
-    charted = [score.segment for score in by_size[:_CHARTED_SEGMENTS]]
-    codes, draws = [segments.index(segment) for segment in charted], model.densities()
-    f1 = np.column_stack([draws.macro_f1, draws.f1[:, codes]])
-    sampled = [scores.sampled_macro_f1, *(score.sampled_f1 for score in by_size[: len(codes)])]
-    f1_values = [fixed(found.estimate if found else None) for found in sampled]
-    effects = None
-    if draws.effects is not None:
-        shown = draws.effects[:, codes]
-        effects = rows.densities(charted, list(map(number, shown.mean(axis=0))), shown)
-    shares = {share.segment: share for share in missingness.shares}
-    mistakes = [cell for cell in scores.confusion if cell.actual != cell.predicted]
-    return {
+@dataclass(frozen=True)
+class Doubt:
+    """A suspect label, with what it takes to find its row."""
+
+    label: SuspectLabel
+    id: str | None
+    line: int | None
+    reason: str
+
+
+def contents(applied: SegmentsOnTable, table: Table) -> dict[str, object]:
+    spec, evaluation = applied.model.spec, applied.model.evaluation
+    missingness = applied.missingness()
+    advice = advise(evaluation, missingness)
+    chosen = next((choice for choice in advice.choices if choice.recommended), None)
+    mistakes = [cell for cell in evaluation.held_out.confusion if cell.actual != cell.predicted]
+    ids = table.ids(spec.id_column)
+    suspects = evaluation.suspect_labels[:_LISTED_SUSPECTS]
+    return analysis.contents(applied.model, missingness) | {
         "evaluation": evaluation,
         "missingness": missingness,
-        "by_size": by_size,
-        "charted": len(charted),
-        "share_of": {segment: _span(share) for segment, share in shares.items()},
-        "promises": _promises(evaluation.trade_off),
-        "trade_off": curves.trade_off(evaluation.trade_off, scores.base_rates.accuracy),
-        "calibration": curves.calibration(evaluation.calibration),
-        "f1": rows.densities(["Macro average", *charted], f1_values, f1, within=(0, 1)),
-        "f1_by_size": curves.f1_by_size(by_size) if len(by_size) > len(charted) else None,
-        "effects": effects,
-        "confusion": _confusion(scores.confusion, charted[:_MATRIX_SEGMENTS]),
-        "mistakes": sorted(mistakes, key=lambda cell: -cell.rows)[:_LISTED_MISTAKES],
-        "shares": _shares([shares[segment] for segment in charted], missingness),
-        "columns": _signals(evaluation.columns),
+        "advice": advice,
+        "chosen": chosen,
+        "answers": len(applied.answers),
+        "placeholders": spec.label_rule.placeholders_in(applied.frame),
+        "added_name": added_name,
+        "portraits": _portraits(applied, chosen.min_confidence if chosen else 0),
+        "mistakes": sorted(mistakes, key=lambda cell: -cell.rows),
+        "id_column": None if ids is None else ids.name,
+        "doubts": [
+            Doubt(
+                suspect,
+                None if ids is None else ids[suspect.row],
+                table.origin.line_of(suspect.row),
+                reason,
+            )
+            for suspect, reason in zip(suspects, _reasons(applied, suspects), strict=True)
+        ],
     }
 
 
-def _span(share: SegmentShares) -> str:
-    """The share under each assumption, or once if they agree."""
-    ends = sorted([share.at_random.estimate, share.by_segment.estimate])
-    return " to ".join(dict.fromkeys(percent(end, 1) for end in ends))
-
-
-def _promises(points: list[TradeOffPoint]) -> list[tuple[float | None, TradeOffPoint | None]]:
-    """What some round precisions allow, down to the one that filling every gap gives."""
-    everything = points[0]
-    demanding = [p for p in _PRECISIONS if p >= (everything.precision_lower or 0) + 0.01]
-    return [
-        *((precision, lowest_threshold(points, precision)) for precision in demanding),
-        (everything.precision_lower, everything),
+def _portraits(applied: SegmentsOnTable, min_confidence: float) -> list[Portrait]:
+    filled = Counter(applied.imputed.best[applied.sureness >= min_confidence].tolist())
+    traits, labels = applied.explainer.traits(), applied.labels
+    portraits = [
+        Portrait(segment, int(labels.counts[code]), filled[code], _typical(traits[segment]))
+        for code, segment in enumerate(labels.segments)
     ]
+    return sorted(portraits, key=lambda p: -p.recorded - p.filled)[:_DESCRIBED_SEGMENTS]
 
 
-def _confusion(cells: Sequence[ConfusionCell], segments: list[str]) -> Confusion:
-    counts: Counter[tuple[str, str | None]] = Counter()
-    for cell in cells:
-        counts[cell.actual, cell.predicted if cell.predicted in segments else None] += cell.rows
-    others = [None] if any(counts[segment, None] for segment in segments) else []
-    return Confusion(segments, [[counts[a, p] for p in [*segments, *others]] for a in segments])
+def _typical(traits: list[Trait]) -> str:
+    """A column is named once, as in `Account contains "Apps" or "Cloud"`."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for trait in traits:
+        verb, _, value = trait.description.partition(" ")
+        values[f"{trait.column} {verb}"].append(value)
+    clauses = [f"{subject} {' or '.join(own)}" for subject, own in values.items()]
+    return "; ".join(clauses[:_CLAUSES])
 
 
-def _shares(shares: Sequence[SegmentShares], report: MissingnessReport) -> rows.RowChart:
-    return rows.intervals(
-        [share.segment for share in shares],
-        [percent(getattr(share, report.assumption).estimate, 1) for share in shares],
-        {
-            "tick": [share.labelled_only for share in shares],
-            "dot": [share.at_random for share in shares],
-            "square": [None if report.spot_checked else share.by_segment for share in shares],
-        },
-        tick_text=lambda share: f"{number(100 * share)}%",
-        within=(0, 1),
-    )
-
-
-def _signals(columns: Sequence[ColumnSignal]) -> rows.RowChart | None:
-    shown = columns[:_CHARTED_COLUMNS]
-    names, shares = [signal.column for signal in shown], [signal.share for signal in shown]
-    return rows.bars(names, shares, percent) if shown else None
+def _reasons(applied: SegmentsOnTable, suspects: list[SuspectLabel]) -> list[str]:
+    reasons = [suspect.reasons for suspect in suspects]
+    if not all(reasons):  # 0.1.0 stored none.
+        codes = np.array([applied.model.summary.segments.index(s.suggested) for s in suspects])
+        records = applied.frame[[suspect.row for suspect in suspects]]
+        reasons = applied.explainer.reasons(records, codes, blank=False)
+    return [sentence(own, s.suggested) for own, s in zip(reasons, suspects, strict=True)]

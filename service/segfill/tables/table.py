@@ -69,15 +69,16 @@ class Table:
             ]
         )
 
-    def ids(self, named: str | None = None) -> pl.Series | None:
-        """The column of ids that is named, or else the likeliest one that tells all rows apart."""
-        if named:
-            return self.frame([named], as_text=[named]).to_series()
+    def id_columns(self) -> list[str]:
+        """Those of ids or codes that tell all rows apart; first the ones that are named so."""
         codes = [column.name for column in self.reading.columns if column.is_id]
-        for name in sorted(codes, key=lambda name: not are_ids(name, [])):
-            if count_distinct(ids := self._values_of(name)) == len(ids):
-                return ids
-        return None
+        unique = [ids.name for ids in self.frame(codes) if count_distinct(ids) == len(ids)]
+        return sorted(unique, key=lambda name: not are_ids(name, []))
+
+    def ids(self, named: str | None = None) -> pl.Series | None:
+        """The column of ids that is named, or else the likeliest."""
+        name = named or next(iter(self.id_columns()), None)
+        return self.frame([name], as_text=[name]).to_series() if name else None
 
     def frame_for(self, spec: BaseSpec) -> TypedFrame:
         """The columns that a resolved spec reads. Refuses amounts in mixed currencies."""

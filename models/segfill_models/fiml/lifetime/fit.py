@@ -116,7 +116,10 @@ def _kaplan_meier(spans: Spans, times: Floats) -> Floats:
 def _survival_curve(
     spans: Spans, full: Regression, naive: Regression | None
 ) -> list[SurvivalPoint]:
-    times = np.linspace(0, spans.known_time.max(), _CURVE_POINTS + 1)[1:]
+    known, half = spans.known_time[spans.known_time > 0], _CURVE_POINTS // 2
+    # Even steps alone would pass over most of a curve that has a long tail.
+    early = np.geomspace(known.min() / 2, known.max(), half, endpoint=False)
+    times = np.union1d(early, np.linspace(0, known.max(), half + 1)[1:])
     absent = np.full(len(times), np.nan)
     columns = (
         times,

@@ -7,6 +7,8 @@ from segfill_models.records import Record
 from segfill_models.segment.evaluation.precision import FEWEST_ROWS, THRESHOLDS, Curve, at_or_above
 from segfill_models.segment.schemas import TradeOffPoint
 
+USEFUL_PRECISION = 0.8
+
 _NEGLIGIBLE = 0.01  # So small a share of the blanks can be counted as wrong at little cost.
 
 
@@ -50,3 +52,9 @@ class Bounds(Record):
 def lowest_threshold(points: list[TradeOffPoint], precision: float) -> TradeOffPoint | None:
     """The point that fills most while promising `precision`, if there is one."""
     return next((p for p in points if (p.precision_lower or 0) >= precision), None)
+
+
+def dependable(points: list[TradeOffPoint]) -> TradeOffPoint | None:
+    """The most that can be filled at a useful precision, with no label more likely wrong."""
+    likely = [point for point in points if point.threshold >= 0.5 and point.rows_filled]
+    return lowest_threshold(likely, USEFUL_PRECISION)

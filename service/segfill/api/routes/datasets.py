@@ -11,7 +11,7 @@ from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep, SearchDep
 from segfill.api.parameters import ContextDep, DatasetId
 from segfill.api.resources import Dataset, RequestBody
-from segfill.api.uploads import Content, ReadQuery, Received, table_body
+from segfill.api.uploads import EXAMPLE, Content, ReadQuery, Received, table_body
 from segfill.services.data import datasets, erasure
 from segfill.services.data.datasets import Incoming
 from segfill.services.data.erasure import Erased
@@ -20,7 +20,7 @@ from segfill.store.schema import Version
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
-_RECORDS = {"type": "array", "items": {"type": "object"}, "examples": [[{"Id": 1, "Amount": 120}]]}
+_RECORDS = {"type": "array", "items": {"type": "object"}, "examples": [EXAMPLE.to_dicts()]}
 _IDS = {"type": "array", "items": {"type": "string"}}
 _CHANGES = {"type": "object", "properties": {"records": _RECORDS, "delete": _IDS}}
 

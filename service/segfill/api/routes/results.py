@@ -10,7 +10,7 @@ from segfill.api.admission import HEAVY
 from segfill.api.downloads import download, file_formats, send_file
 from segfill.api.file_names import content_disposition, named_after
 from segfill.api.parameters import ContextDep, FitId, ModelName
-from segfill.services.fitting import results
+from segfill.services.fitting import reports, results
 from segfill.services.fitting.results import FitOnTable
 from segfill.tables import CsvOptions, Format
 from segfill.tables.totals import totals_table
@@ -107,12 +107,10 @@ def get_missingness(context: ContextDep, fit_id: FitId) -> MissingnessReport:
 @of_fit.get("/report", response_class=HTMLResponse, dependencies=[HEAVY])
 def get_report(context: ContextDep, fit_id: FitId) -> HTMLResponse:
     """The verdict and its plots, as one self-contained HTML file."""
-    from segfill.report import render_report  # Its plotting library is slow to load.
-
     fit = FitOnTable.to_own_table(context, fit_id)
     headers = content_disposition(f"{named_after(fit.dataset_name, 'report')}.html", "inline")
     headers["Content-Security-Policy"] = REPORT_POLICY
-    return HTMLResponse(render_report(fit.applied()), headers=headers)
+    return HTMLResponse(reports.render(fit), headers=headers)
 
 
 @of_model.get("/filled", response_class=Response, responses=_ANY_FILE, dependencies=[HEAVY])

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Self
 
+import numpy as np
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import ConfigDict, Field, StringConstraints
 
@@ -17,7 +18,9 @@ from segfill.services.fitting.results import FitOnTable
 from segfill.store import schema
 from segfill.store import spot_checks as stored
 from segfill.store.idempotency import IdempotencyKey
+from segfill_models.base import Estimate
 from segfill_models.columns.spelling import fold
+from segfill_models.segment.evaluation.precision import wilson_lower
 
 router = APIRouter(prefix="/v1", tags=["spot checks"])
 
@@ -56,6 +59,16 @@ class Answers(RequestBody):
     )
 
 
+def _agreement(asked: list[schema.Json], labels: dict[int, str | None]) -> Estimate:
+    agreed = sum(
+        fold(labels.get(item["position"]) or "") == fold(item["top"][0]["segment"])
+        for item in asked
+    )
+    share = agreed / max(len(asked), 1)
+    right, wrong = wilson_lower(np.array([share, 1 - share]), np.array(len(asked)))
+    return Estimate(estimate=share, lower=right, upper=1 - wrong)
+
+
 class SpotCheckProgress(Resource):
     """How far a spot check has come."""
 
@@ -76,12 +89,16 @@ class SpotCheckProgress(Resource):
     cannot_tell: int
     skipped: int
     """Unanswered rows that come before an answer. Like `cannot_tell`, they count as wrong."""
+    agreement: Estimate
+    """The share of the rows so far whose answer was the fit's guess, between one-sided 95% bounds.
+    It stands for all blank rows unless the draw favoured some."""
 
     @classmethod
     def of(cls, check: schema.SpotCheck, **more: object) -> Self:
         labels, known = check.labels(), set(map(fold, check.segments))
         named = [label for label in labels.values() if label is not None]
         last = max(labels, default=-1)
+        asked = [item for item in check.items if item["position"] <= last]
         return cls(
             id=check.id,
             created_at=check.created_at,
@@ -94,7 +111,8 @@ class SpotCheckProgress(Resource):
             rows=len(check.items),
             answered=len(named),
             cannot_tell=len(labels) - len(named),
-            skipped=sum(item["position"] <= last for item in check.items) - len(labels),
+            skipped=len(asked) - len(labels),
+            agreement=_agreement(asked, labels),
             **more,
         )
 

@@ -1,13 +1,37 @@
-// The address names the fit on show, so a reload or a shared link returns to it.
+// state.js holds what is on screen; draft.js and fitting.js change it; each step draws its part.
 
-import { action } from "./dom.js";
-import { showFit } from "./fit.js";
-import { showLists } from "./lists.js";
-import { offerUpload } from "./upload.js";
+import { offerColumnStep } from "./column-step.js";
+import { byId, say, show } from "./dom.js";
+import { offerFileStep } from "./file-step.js";
+import { followAddress } from "./fitting.js";
+import { offerKey } from "./key.js";
+import { offerLists, refreshLists } from "./lists.js";
+import { offerPreview } from "./preview.js";
+import { offerResultStep } from "./result-step.js";
+import { offerSpotCheck } from "./spot-check.js";
+import { state, update, watch } from "./state.js";
 
-const fitInAddress = () => location.hash.match(/^#fit=(\w+)$/)?.[1] ?? null;
-const showAddress = () => showFit(fitInAddress(), showLists);
+function drawProblem(problem, isOffline) {
+  show("problem", problem || isOffline);
+  say("problem-text", problem?.message ?? "The service is not answering. Still trying…");
+  show("retry", problem?.retry);
+  show("dismiss", problem);
+}
 
-offerUpload();
-window.onhashchange = action(showAddress);
-action(() => Promise.all([showLists(), showAddress()]))();
+function load() {
+  refreshLists();
+  if (location.hash && !state.result) followAddress();
+}
+
+watch(({ problem, isOffline }) => [problem, isOffline], drawProblem);
+byId("retry").onclick = () => state.problem.retry();
+byId("dismiss").onclick = () => update({ problem: null });
+offerKey(load);
+offerFileStep();
+offerColumnStep();
+offerResultStep();
+offerPreview();
+offerSpotCheck();
+offerLists();
+window.onhashchange = followAddress;
+load();
