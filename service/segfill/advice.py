@@ -151,7 +151,10 @@ def _signal(evaluation: Evaluation, trust: Trust) -> str | None:
 def _basis(evaluation: Evaluation, missingness: MissingnessReport, differ: bool) -> str:
     check, gaps = evaluation.spot_check, missingness.unlabelled
     if check and evaluation.basis == "spot_check":
-        return f"This was measured by a spot check, with {counted(check.answers, 'answer')}."
+        return (
+            f"This was measured by a spot check, whose {counted(check.answers, 'answer')} go into "
+            "the file too, and no longer count as gaps."
+        )
     if change := evaluation.changed_meaning:
         return (
             f"The labels may have changed meaning: rows with {change.column} from {change.since} "

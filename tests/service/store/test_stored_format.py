@@ -29,6 +29,7 @@ def test_earlier_databases_give_the_same_answers(tmp_path):
         with serve(data_dir=tmp_path / release, workers=0) as server:
             kinds |= {fit["spec"]["kind"] for fit in server.read("/v1/fits")["items"]}
             for fit in server.read("/v1/fits")["items"]:
+                assert fit["id"] in server.call("GET", f"/v1/fits/{fit['id']}/report").text
                 if "segment" in fit["spec"]:
                     (item,) = server.read(f"/v1/fits/{fit['id']}/explanations", limit=1)["items"]
                     assert item["reasons"][0]["column"] == "Amount"
