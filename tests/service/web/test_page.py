@@ -1,7 +1,9 @@
 """The page and the API's documentation, in real browsers against a real server."""
 
+import io
 import re
 
+import openpyxl
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -232,6 +234,19 @@ def test_a_refusal_can_be_corrected_and_a_new_fit_replaces_the_last(home, networ
     assert network.count(f"POST fits/{first['id']}/cancel") == 1
     assert second["dataset_id"] != first["dataset_id"]
     assert second["spec"]["exclude"] == ["Size"]
+
+
+def test_another_sheet_is_picked_from_a_list(home):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for sheet, column in [(book.active, "Tier"), (book.create_sheet("Leads"), "Source")]:
+        for line in [["Id", column], *([f"D{row}", "ab"[row % 2]] for row in range(6))]:
+            sheet.append(line)
+    book.save(file)
+    choose(home, file.getvalue(), "book.xlsx")
+    home.get_by_label("Column to fill").select_option("Tier")
+    home.locator("#sheet").select_option("Leads")
+    expect(home.get_by_label("Type of Source")).to_be_visible()
+    expect(home.get_by_label("Column to fill")).to_have_value("")
 
 
 def test_the_lists_keep_up_and_a_model_gives_its_latest_table(home, network, server, earlier_fit):

@@ -18,6 +18,10 @@ function drawOptions(upload, dataset) {
   show("options", upload);
   show("sheet-field", sheets.length > 1);
   fill("sheet", [new Option("Automatic", ""), ...sheets.map((name) => element("option", { value: name }, name))]);
+  drawOptionValues(upload);
+}
+
+function drawOptionValues(upload) {
   for (const field of byId("options").elements) {
     const isBeingTyped = field === document.activeElement && field.tagName === "INPUT";
     if (!isBeingTyped) field.value = upload?.options[field.name] ?? "";
@@ -41,6 +45,8 @@ export function offerFileStep() {
     target.value = ""; // Or choosing the same file again, once corrected, would do nothing.
   };
   byId("options").onchange = changeOption;
+  // A field that was refused while it had the focus goes back to what is in force.
+  byId("options").addEventListener("focusout", () => drawOptionValues(state.upload));
 
   // A file dropped anywhere counts, since the browser would otherwise leave the page for it.
   const highlight = (on) => byId("drop").classList.toggle("over", on);
