@@ -107,6 +107,12 @@ def load_workbook(session: Session, version: Version) -> bytes | None:
     return chunks.get(session, WorkbookChunk, **_key(version)) or None
 
 
+def forget_workbooks(session: Session, dataset_id: str) -> None:
+    session.execute(sa.delete(WorkbookChunk).filter_by(dataset_id=dataset_id))
+    for version in all_versions(session, dataset_id):
+        version.origin = version.origin | {"placement": None}
+
+
 def stored_bytes(session: Session, version: Version) -> int:
     sizes = (sa.func.sum(sa.func.length(table.data)) for table in (VersionChunk, WorkbookChunk))
     return sum(session.scalar(sa.select(size).filter_by(**_key(version))) or 0 for size in sizes)

@@ -78,7 +78,9 @@ def _as_its_workbook(
 
     placement, names = table.origin.placement, table.cells.columns
     if placement is None or original is None:
-        raise UneditableError("that was not xlsx, was changed by an upsert, or was stored by 0.1.0")
+        raise UneditableError(
+            "that was not xlsx, has had an upsert or an erasure, or was stored by 0.1.0"
+        )
     rows = {name: rows.tolist() for name, (rows, _) in changed_gaps(table, filling).items()}
     rows |= {name: list(range(len(frame))) for name in names if name in ours}
     changed = {names.index(name): (at, frame[name].gather(at)) for name, at in rows.items()}

@@ -6,6 +6,7 @@ import openpyxl
 import polars as pl
 import pytest
 from tests.support.api import refused
+from tests.support.database import sql
 from tests.support.deals import SEGMENTS, SPEC, csv, deals
 from tests.support.workbooks import workbook
 
@@ -79,3 +80,13 @@ def test_amounts_are_refused_as_the_label_unless_typed_as_a_category(sqlite_serv
     dataset = sqlite_server.upload(csv(deals(40)), types="Amount:category")
     sqlite_server.call("PUT", "/v1/models/amounts", json={"dataset_id": dataset, "spec": spec})
     sqlite_server.call("DELETE", "/v1/models/amounts")
+
+
+def test_an_erasure_drops_the_stored_workbook_until_it_is_sent_again(sqlite_server):
+    content = workbook({"Deals": [["Id", "n"], ["a", 1], ["b", 2]], "Lost": [["gone"]]})
+    dataset = sqlite_server.upload(content, id_column="Id")
+    query = "SELECT number FROM workbook_chunks WHERE dataset_id = :id"
+    sqlite_server.call("POST", f"/v1/datasets/{dataset}/erasures", json={"ids": ["gone"]})
+    assert sql(sqlite_server.settings, query, id=dataset) == []
+    sqlite_server.call("PUT", f"/v1/datasets/{dataset}", content=content)
+    assert sql(sqlite_server.settings, query, id=dataset) == [(2,)]

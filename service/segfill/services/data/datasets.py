@@ -12,7 +12,7 @@ from segfill.services.data.upserts import Delta, merge, unique_ids
 from segfill.store import datasets, ledger, models
 from segfill.store.datasets import PackedTable
 from segfill.store.schema import Dataset, LedgerPage, Version
-from segfill.tables import Reading, ReadOptions, Table, read_table
+from segfill.tables import Origin, Reading, ReadOptions, Table, read_table
 from segfill_models.columns.spelling import fold, nearest_hint
 
 LONGEST_NAME = 255
@@ -86,7 +86,7 @@ def _revise(
             unique_ids(table, id_column)
         unchanged = table.reading == before.reading and table.cells.equals(before.cells)
         # A workbook may have changed outside its table, and is handed back whole.
-        unchanged &= table.origin.placement in (None, before.origin.placement)
+        unchanged &= table.origin.placement in (None, Origin.model_validate(base.origin).placement)
         if base.dataset.source and not (incoming.source or unchanged):
             raise ConflictError(
                 f"This dataset is pulled from source {base.dataset.source!r}, so the next refit "

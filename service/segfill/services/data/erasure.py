@@ -108,6 +108,7 @@ def erase(context: Context, dataset_id: str, ids: Sequence[str], id_column: str 
         datasets.delete_versions(session, dataset_id, doomed)
         for version in datasets.all_versions(session, dataset_id):
             version.reading = readings.get(version.number, version.reading)
+        datasets.forget_workbooks(session, dataset_id)  # Any sheet could hold the records.
         _erase_from_spot_checks(session, dataset_id, keys)
         write_backs = _erase_from_ledger(session, dataset_id, keys)
     return Erased(versions=doomed, fits=fit_ids, write_backs=write_backs)
