@@ -77,11 +77,9 @@ def download(page):
 
 
 def submitted(page, server):
-    """The fit that the page goes on to show, which is of no further use."""
+    """The fit that the page goes on to show."""
     expect(page).to_have_url(re.compile("#fit="))
-    fit = server.read(f"/v1/fits/{page.url.split('#fit=')[1]}")
-    server.post(f"/v1/fits/{fit['id']}/cancel")
-    return fit
+    return server.read(f"/v1/fits/{page.url.split('#fit=')[1]}")
 
 
 def test_from_upload_to_download_by_keyboard(home):
@@ -189,7 +187,7 @@ def test_a_spot_check_loses_no_answer_and_narrows_the_promise(home, network, ser
     check_id = server.read("/v1/spot-checks")["items"][0]["id"]
     items, keys = server.read(f"/v1/spot-checks/{check_id}")["items"], []
     for number, item in enumerate(items[:12], 1):
-        expect(home.locator("#position")).to_contain_text(f"Record {number} of 50")
+        expect(home.locator("#position")).to_contain_text(f"Record {number} of {len(items)}")
         shown = [text[2:] for text in home.locator("#suggestions button").all_inner_texts()]
         keys.append(str(1 + shown.index(item["top"][0]["segment"])))
         home.keyboard.press(keys[-1])
