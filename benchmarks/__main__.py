@@ -12,6 +12,7 @@ NAMES = (
     "tables",
     "text",
     "text_at_scale",
+    "explanations",
     "large",
     "coverage",
     "many_totals",

@@ -1,12 +1,18 @@
 """`segment` beside two text classifiers, on tables with 30% of the labels hidden.
 
 python -m benchmarks.text [FOLDER]. The folder is as for benchmarks.tables. The peers read as text
-the columns that segfill's rules call text, or failing those the category with most levels.
+the columns that segfill's rules call text, or failing those the category with most levels. To
+include sentence-transformers, set MINILM_PYTHON to a Python that has it.
 """
 
+import json
+import os
+import pickle
+import subprocess
 import sys
 from collections.abc import Callable
-from functools import cache
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +26,6 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 from tests.support.hidden_labels import Answer, Task, ours
 
-from benchmarks.measuring import require_python_package, skipping
 from benchmarks.tables import compare, tasks, validation
 from segfill_models.columns.meaning import TypedFrame
 
@@ -49,7 +54,11 @@ def _split(task: Task) -> tuple[list[str], Any]:
 def _tuned_logistic(task: Task, vectorise: Callable[[list[str]], Any]) -> Answer:
     """C is chosen on a fifth of the labels, and the model is then refitted to all of them."""
     texts, others = _split(task)
-    features = sparse.hstack([sparse.csr_array(vectorise(texts)), others], "csr")
+    vectors = vectorise(texts)
+    if sparse.issparse(vectors):
+        features = sparse.hstack([vectors, others], "csr")
+    else:
+        features = np.hstack([vectors, others.astype(np.float32).toarray()])
     labels = pd.Series(task.frame[task.label].to_numpy()).dropna()
     rows, held = features[labels.index], validation(labels)
 
@@ -73,17 +82,12 @@ def tf_idf(task: Task) -> Answer:
     return _tuned_logistic(task, vectorise)
 
 
-@cache
-def _transformer() -> Any:
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
-
-
-def sentence_transformer(task: Task) -> Answer:
+def sentence_transformer(peer: subprocess.Popen[bytes], task: Task) -> Answer:
     def vectorise(texts: list[str]) -> Any:
         different, places = np.unique(np.array(texts, object), return_inverse=True)
-        return _transformer().encode(list(different), normalize_embeddings=True)[places]
+        peer.stdin.write(json.dumps(list(different)).encode() + b"\n")
+        peer.stdin.flush()
+        return pickle.load(peer.stdout)[places]
 
     return _tuned_logistic(task, vectorise)
 
@@ -91,12 +95,14 @@ def sentence_transformer(task: Task) -> Answer:
 def main(folder: Path | None = None) -> None:
     example = Task.hiding("example", EXAMPLE.read_bytes(), "Segment")
     methods = {"segfill": ours, "TF-IDF": tf_idf}
-    with skipping("sentence-transformers"):
-        require_python_package("sentence_transformers")
-        methods["MiniLM"] = sentence_transformer
-    for method in methods.values():
-        method(example)  # Imports and loads.
-    compare(methods, tasks(folder) if folder else [example], warm_up=lambda task: None)
+    with ExitStack() as stack:
+        if python := os.environ.get("MINILM_PYTHON"):
+            command = [python, Path(__file__).parent / "peers/minilm.py"]
+            peer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            methods["MiniLM"] = partial(sentence_transformer, stack.enter_context(peer))
+        for method in methods.values():
+            method(example)  # Imports and loads.
+        compare(methods, tasks(folder) if folder else [example], warm_up=lambda task: None)
 
 
 if __name__ == "__main__":

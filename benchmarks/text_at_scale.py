@@ -18,7 +18,7 @@ from benchmarks.text import EXAMPLE
 SPEC = {"kind": "segment", "segment": "Industry"}
 
 
-def _accounts(rows: int, seed: int) -> pl.DataFrame:
+def accounts(rows: int, seed: int) -> pl.DataFrame:
     """Invented stems before the example's trades, and a head count."""
     example = pl.read_csv(EXAMPLE).drop_nulls("Segment")
     trades = example.group_by("Segment").agg(pl.col("Account").str.replace(r"^\S+ ", ""))
@@ -32,13 +32,13 @@ def _accounts(rows: int, seed: int) -> pl.DataFrame:
 def _prediction_ms(server: Server, fit: str) -> float:
     """Each name is new, so each is encoded."""
     post = partial(server.call, "POST", f"/v1/fits/{fit}/predictions")
-    records = _accounts(300, seed=2).drop("Industry").to_dicts()
+    records = accounts(300, seed=2).drop("Industry").to_dicts()
     return 1000 * statistics.median(timed(partial(post, json={"records": [r]}))[0] for r in records)
 
 
 def measure(rows: int) -> list[object]:
-    table = _accounts(rows, seed=0)
-    grown = pl.concat([table, _accounts(rows // 100, seed=1)])
+    table = accounts(rows, seed=0)
+    grown = pl.concat([table, accounts(rows // 100, seed=1)])
     with serve() as server, peak_memory(server.process) as peak:
         dataset = server.upload(table.write_csv().encode())
         seconds, _ = timed(lambda: server.fit(dataset, SPEC))

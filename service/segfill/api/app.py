@@ -23,6 +23,7 @@ from segfill.api.routes import (
     results,
     selection,
     spot_checks,
+    write_backs,
 )
 from segfill.api.waiting import Waiter
 from segfill.services.access import Keyring
@@ -48,6 +49,7 @@ _ROUTERS = (
     explanations.router,
     previews.router,
     models.router,
+    write_backs.router,
     results.of_model,
     spot_checks.router,
     selection.router,

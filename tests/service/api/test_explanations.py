@@ -1,5 +1,5 @@
 import pytest
-from tests.support.api import all_pages, as_table, fitted, refused
+from tests.support.api import Model, all_pages, as_table, fitted, refused
 from tests.support.deals import SPEC, csv, deals
 
 
@@ -40,9 +40,18 @@ def test_a_reason_stays_text_and_is_never_learned_from(sqlite_server):
     spec = SPEC | {"outcome": "=SUM(A1)"}
     fit = sqlite_server.fit(sqlite_server.upload(csv(table)), spec)
     filled = sqlite_server.get(f"/v1/fits/{fit}/filled?reasons=true")
-    assert as_table(filled)["Segment_reason"][0].startswith("'=SUM(A1) is ")
+    assert as_table(filled)["Segment_reason"][0].startswith("Here =SUM(A1) is ")
     again = sqlite_server.fit(
         sqlite_server.upload(filled.content), {"kind": "segment", "segment": "Segment"}
     )
     left_out = sqlite_server.read(f"/v1/fits/{again}/summary")["left_out"]
     assert {"column": "Segment_reason", "reason": "a filling added it"} in left_out
+
+
+def test_a_write_back_gives_the_same_reasons_and_keeps_them(sqlite_server):
+    model = Model(sqlite_server, deals(200))
+    explained = sqlite_server.read(f"/v1/fits/{model.refit()['id']}/explanations")["items"]
+    reply = sqlite_server.post(f"{model.path}/write-backs", json={"include": ["reason"]})
+    sent = dict(as_table(reply)["Id", "Segment_reason"].rows())
+    assert sent == {item["id"]: item["sentence"] for item in explained}
+    assert sqlite_server.get(reply.headers["content-location"]).content == reply.content

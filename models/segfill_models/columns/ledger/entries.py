@@ -29,9 +29,10 @@ ENTRY = pl.Schema(
         "event": pl.String,
         "confidence": pl.Float64,
         "previous": pl.String,
+        "reason": pl.String,
     }
 )
-"""`previous` is the cell that a label was handed out to replace."""
+"""`previous` is the cell that a label was handed out to replace, and `reason` quotes others."""
 
 
 def is_event(*events: Event) -> pl.Expr:

@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 from segfill_models.segment.explanation.schemas import Reason
 
 _LONGEST = 60
+_LONGEST_SENTENCE = 255
 _YEARS = range(1800, 2101)
 
 
@@ -45,4 +46,10 @@ def _clause(reason: Reason, segment: str) -> str:
 
 
 def sentence(reasons: Sequence[Reason], segment: str) -> str:
-    return "; ".join(_clause(reason, segment) for reason in reasons)
+    """Short enough for a CRM's text field, and never with a beginning that a spreadsheet runs."""
+    first, *others = (_clause(reason, segment) for reason in reasons)
+    text = first if first[0].isalnum() else f"Here {first}"
+    for clause in others:
+        if len(text) + len(clause) + 2 <= _LONGEST_SENTENCE:
+            text += f"; {clause}"
+    return text[:_LONGEST_SENTENCE]

@@ -9,7 +9,6 @@ from segfill.api.errors import problems
 from segfill.api.paging import Page, PagerDep
 from segfill.api.parameters import ContextDep, IdempotencyKeyDep, ModelName
 from segfill.api.resources import DefinedModel, Fit, Model, RequestBody
-from segfill.api.routes import write_backs
 from segfill.api.routes.fits import QUEUES_A_FIT
 from segfill.api.waiting import WaitPreferenceDep
 from segfill.errors import InvalidError, SourceError
@@ -104,6 +103,3 @@ def choose_current_fit(context: ContextDep, name: ModelName, choice: Choice) -> 
     return Model.model_validate(
         promotion.choose(context, name, choice.fit_id, pinned=choice.pinned)
     )
-
-
-router.include_router(write_backs.router)

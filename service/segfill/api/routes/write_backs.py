@@ -18,7 +18,7 @@ from segfill.services.named_models.write_backs import UpdateFile, WriteBackOptio
 from segfill.store import ledger, models
 from segfill.tables import MEDIA_TYPES
 
-router = APIRouter(prefix="/{name}/write-backs")
+router = APIRouter(prefix="/v1/models/{name}/write-backs", tags=["models"])
 
 Number = Annotated[int, Path(ge=1, lt=2**31, description="The write-back's id.")]
 

@@ -23,10 +23,14 @@ def _digests(ids: pl.Series) -> pl.Series:
 
 
 def seal_orphans(session: Session) -> None:
-    """Keeps what a deleted dataset's ledgers knew, with a digest in place of each id."""
+    """Keeps what a deleted dataset's ledgers knew, with a digest for each id and no reasons."""
     pages = [page for page in stored.orphans(session) if page.kind != PageKind.SEALED]
     for columns, ledger in by_columns(pages).items():
-        entries = ledger.entries.select(*ENTRY).with_columns(_digests(ledger.entries["id"]))
+        entries = (
+            ledger.entries.select(*ENTRY)
+            .drop("reason")
+            .with_columns(_digests(ledger.entries["id"]))
+        )
         stored.add(session, columns.page(PageKind.SEALED, None, entries))
     stored.delete(session, *pages)
 

@@ -77,8 +77,20 @@ def due(latest: SegmentsOnTable, rows: pl.DataFrame, *, resend: bool) -> pl.Data
     outdated = is_answer | ~_still_supported(latest, rows)
     lost = unseen & label.ne_missing(cell) & (label.is_not_null() | outdated)
     return (
-        rows.with_columns(previous=rows["standing"].zip_with(unseen, rows["typed"]))
+        rows.with_columns(
+            previous=rows["standing"].zip_with(unseen, rows["typed"]),
+            reason=pl.lit(None, pl.String),
+        )
         .filter((differs & matters & outdated) | (lost & resend))
         .sort(pl.col("standing").is_null(), -pl.col("confidence"), "row")
         .select("row", *ENTRY)
     )
+
+
+def with_reasons(latest: SegmentsOnTable, entries: pl.DataFrame) -> pl.DataFrame:
+    """A sentence for each guess among some entries that are due."""
+    guessed = (entries["event"] == Event.GUESSED).arg_true()
+    rows, imputed = entries["row"].gather(guessed).to_numpy(), latest.imputed
+    labels = imputed.best[np.searchsorted(imputed.rows, rows)]
+    sentences = pl.Series(latest.explainer.sentences(latest.frame[rows], labels), dtype=pl.String)
+    return entries.with_columns(entries["reason"].scatter(guessed, sentences))

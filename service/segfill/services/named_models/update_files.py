@@ -11,7 +11,7 @@ from segfill_models.columns.provenance import IMPUTED, RECORDED, added_name, crm
 from segfill_models.columns.record_ids import are_salesforce_ids
 from segfill_models.records import Record
 
-Extra = Literal["source", "confidence"]
+Extra = Literal["source", "confidence", "reason"]
 """What a file can say about each label. Each is a column of the entries in `Layout.csv`."""
 
 _SALESFORCE_NULL = "#N/A"  # The Bulk API takes an empty field to mean "leave it as it is".

@@ -68,7 +68,10 @@ def _draft(context: Context, name: str, options: WriteBackOptions) -> UpdateFile
     wanted = revisions.wanted(applied.own.segments(), latest, options.min_precision)
     cells = revisions.open_cells(text_column(table, columns.label), verdicts, ledgers[columns])
     due = revisions.due(latest, wanted.join(cells, on="row"), resend=options.resend)
-    entries = due.head(options.max_rows or len(due)).sort("row").select(*ENTRY)
+    entries = due.head(options.max_rows or len(due)).sort("row")
+    if "reason" in options.include:
+        entries = revisions.with_reasons(latest, entries)
+    entries = entries.drop("row")
 
     id_field, label_field = options.id_field or columns.id, options.label_field or columns.label
     marks = table.frame(added_columns(label_field, version.column_names))
@@ -106,6 +109,7 @@ def _undoing(context: Context, name: str, page_id: int) -> UpdateFile:
         label="previous",
         previous="label",
         confidence=pl.lit(None, pl.Float64),
+        reason=pl.lit(None, pl.String),
         event=pl.Series([Event.CLEARED, Event.GUESSED], dtype=pl.String).gather(
             was_guess.cast(int)
         ),
