@@ -1,5 +1,5 @@
 """Encodes each line of JSON texts that it reads. It runs in an environment of its own, because
-sentence-transformers does not install beside segfill's versions of tokenizers and huggingface-hub.
+sentence-transformers does not install beside segfill's version of tokenizers.
 """
 
 import json
