@@ -71,7 +71,7 @@ def test_only_the_latest_attempt_can_finish_a_fit(context, storage, fit_id):
     stale, fresh = attempts.begin(database, fit_id), attempts.begin(database, fit_id)
     for attempt, summary in [(stale, "stale"), (fresh, "fresh"), (fresh, "repeat")]:
         attempts.succeed(
-            database, attempt, PackedResult(b"model", {"summary": summary}, []), quality
+            database, attempt, PackedResult(b"model", {}, {"summary": summary}, []), quality
         )
     attempts.fail(database, fresh, Problem.of(500, "late"))
     assert attempts.begin(database, fit_id) is None

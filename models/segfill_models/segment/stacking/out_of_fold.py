@@ -28,6 +28,8 @@ _TABULAR: list[Trainer] = [boosting.train, forest.train, net.train, target_encod
 _TEXTUAL: list[Trainer] = [ngrams.train, embedding.train]
 
 _ROWS_TO_SELECT = 800
+_TRIAL_CELLS = 1_000_000
+_FEWEST_TRIAL_ROWS = 8000
 _DRAWS = 400
 _WEIGHT_FOLDS = 4
 
@@ -81,10 +83,21 @@ def _select(candidates: dict[Trainer, Learner], training: Training) -> dict[Trai
     return kept
 
 
+def _not_worth_training(training: Training) -> set[Trainer]:
+    """The trees that add nothing to the network on a sample of a very large table."""
+    rows = max(_TRIAL_CELLS // len(training.names), _FEWEST_TRIAL_ROWS)
+    if len(training.labels) < 4 * rows:
+        return set()
+    trial, trees = training.sample(rows), [boosting.train, forest.train]
+    return set(trees) - set(_select(_train([*trees, net.train], trial, range(1)), trial))
+
+
 def train_learners(training: Training, progress: Progress) -> list[Learner]:
     """On a larger table, only the learners that help on the first fold are fitted to the others."""
     folds = training.folds
-    trainers = (_TABULAR if training.names else []) + (_TEXTUAL if training.inputs.texts else [])
+    idle = _not_worth_training(training) if training.names else set(_TABULAR)
+    trainers = [train for train in _TABULAR if train not in idle]
+    trainers += _TEXTUAL if training.inputs.texts else []
     if not trainers:
         return []
     if np.count_nonzero(training.fold == 0) < _ROWS_TO_SELECT:

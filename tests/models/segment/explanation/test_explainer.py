@@ -66,11 +66,11 @@ def test_replacing_the_named_columns_moves_the_probability_far_more_than_the_oth
 
 def test_the_leading_column_is_that_of_exact_shapley_values(accounts):
     applied, explained = accounts
-    background, agreed = applied.frame.drop_nulls("segment").head(40), []
+    background, agreed = applied.frame.drop_nulls("segment").head(60), []
     subsets = sorted(
         {frozenset(order[:n]) for order in permutations(COLUMNS) for n in range(5)}, key=sorted
     )
-    for found, label in zip(explained[:10], applied.imputed.best, strict=False):
+    for found, label in zip(explained[:24], applied.imputed.best, strict=False):
         record = applied.frame.row(found.row, named=True)
         mixed = pl.concat(
             background.with_columns(pl.lit(record[name]).alias(name) for name in own)
@@ -85,7 +85,7 @@ def test_the_leading_column_is_that_of_exact_shapley_values(accounts):
         second, first = sorted(exact.values())[-2:]
         if first > 1.25 * second:
             agreed.append(exact[found.reasons[0].column] == first)
-    assert len(agreed) >= 5
+    assert len(agreed) >= 8
     assert all(agreed)
 
 

@@ -130,7 +130,7 @@ def test_recovers_labels_that_are_missing_because_of_the_outcome():
     true_share = (frame["truth"] == "Health").mean()
     assert found["share[Health]"].estimate == pytest.approx(true_share, abs=0.002)
     assert model.on(frame).missingness().outside_range == len(blanks(frame))
-    assert not any(point.precision_lower > 0.5 for point in model.evaluation.trade_off[:1])
+    assert model.evaluation.trade_off[0].precision_lower is None
 
 
 def test_hundreds_of_segments_come_close_to_the_best_possible():

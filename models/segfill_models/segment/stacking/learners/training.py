@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -63,6 +63,12 @@ class Training:
 
     def validation(self, fold: int, folds: range) -> Integers:
         return np.flatnonzero(self.fold == fold)[: _VALIDATION_ROWS // len(folds)]
+
+    def sample(self, size: int) -> "Training":
+        """So many rows to learn from, and one fold to score them by."""
+        rows = np.union1d(self.outside(0)[:size], self.validation(0, range(2)))
+        labels, units, fold = self.labels[rows], self.units[rows], np.where(self.fold[rows], -1, 0)
+        return replace(self, rows=self.rows[rows], labels=labels, units=units, fold=fold)
 
     def rng(self, fold: int, stream: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, fold, stream])
