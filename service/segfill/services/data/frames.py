@@ -16,8 +16,9 @@ from segfill_models.columns.meaning import TypedFrame
 
 def keep_table(context: Context, version: Version, table: Table) -> None:
     key = (version.dataset_id, version.number)
-    # A table also keeps the values that it has parsed from its cells.
-    context.cache.put(key, table, 2 * int(table.cells.estimated_size()))
+    # Polars counts a cell's text, but not the 16 bytes that point to it. Its parsed value takes 8.
+    cells = table.cells
+    context.cache.put(key, table, int(cells.estimated_size()) + 24 * cells.height * cells.width)
 
 
 def load_table(context: Context, version: Version, columns: list[str] | None = None) -> Table:
