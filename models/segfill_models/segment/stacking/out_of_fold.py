@@ -88,7 +88,8 @@ def _not_worth_training(training: Training) -> set[Trainer]:
     rows = max(_TRIAL_CELLS // len(training.names), _FEWEST_TRIAL_ROWS)
     if len(training.labels) < 4 * rows:
         return set()
-    trial, trees = training.sample(rows), [boosting.train, forest.train]
+    trial = training.sample(rows)
+    trees: list[Trainer] = [boosting.train, forest.train]
     return set(trees) - set(_select(_train([*trees, net.train], trial, range(1)), trial))
 
 
