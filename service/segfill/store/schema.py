@@ -8,7 +8,14 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, mapped_column, relationship
+from sqlalchemy.orm import (
+    DeclarativeBase,
+    Mapped,
+    column_property,
+    declared_attr,
+    mapped_column,
+    relationship,
+)
 
 Json = dict[str, Any]
 ID_PATTERN = r"^[0-9A-Za-z_-]{1,64}$"
@@ -81,36 +88,31 @@ class Version(Base):
         return [column["name"] for column in self.columns]
 
 
-class VersionChunk(Base):
+class _ChunkOfVersion(Base):
+    __abstract__ = True
+
+    @declared_attr.directive
+    @classmethod
+    def __table_args__(cls) -> tuple[sa.ForeignKeyConstraint]:
+        key = [Version.dataset_id, Version.number]
+        return (sa.ForeignKeyConstraint(["dataset_id", "number"], key, ondelete="CASCADE"),)
+
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class VersionChunk(_ChunkOfVersion):
     """A piece of the Parquet file that holds a version's cells as they were typed."""
 
     __tablename__ = "version_chunks"
-    __table_args__ = (
-        sa.ForeignKeyConstraint(
-            ["dataset_id", "number"], [Version.dataset_id, Version.number], ondelete="CASCADE"
-        ),
-    )
-
-    dataset_id: Mapped[str] = mapped_column(primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
-    position: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes]
 
 
-class WorkbookChunk(Base):
+class WorkbookChunk(_ChunkOfVersion):
     """A piece of the workbook that a version was read from."""
 
     __tablename__ = "workbook_chunks"
-    __table_args__ = (
-        sa.ForeignKeyConstraint(
-            ["dataset_id", "number"], [Version.dataset_id, Version.number], ondelete="CASCADE"
-        ),
-    )
-
-    dataset_id: Mapped[str] = mapped_column(primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
-    position: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes]
 
 
 class NamedModel(Base):
