@@ -16,7 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-from numpyro.infer import SVI, Trace_ELBO
+from numpyro.handlers import replay
+from numpyro.infer import ELBO, SVI
 from numpyro.infer.util import log_density
 
 from segfill_models.base import Diagnostics, Floats
@@ -58,6 +59,18 @@ class Guide(NamedTuple):
         return dist.Normal(self.shift, jnp.exp(self.log_scale)).log_prob(white).sum()
 
 
+class _OrderedELBO(ELBO):  # type: ignore[misc]
+    """The one-draw ELBO, with its terms in the model's order.
+
+    `Trace_ELBO` adds them up in the order of a set, which differs between processes. That changes
+    the last digits of a fit, and the compiled code, so that the cache on disk would miss.
+    """
+
+    def loss(self, rng_key: Any, param_map: Sites, model: Any, guide: Any, *args: Any) -> Any:
+        log_q, drawn = log_density(guide, args, {}, param_map)
+        return log_q - log_density(replay(model, drawn), args, {}, {})[0]
+
+
 @partial(jit, static_argnums=0)
 def _potential(program: Program, point: jax.Array, data: Any) -> Any:
     """The negative log density and the log likelihood, then the gradient of the first."""
@@ -93,7 +106,7 @@ def _run_block(
     # With eps = 1 this is plain gradient descent, the natural method in white coordinates, except
     # that it tames large gradients. Ordinary Adam would blow tiny ones up into noise.
     optimiser = numpyro.optim.ClippedAdam(rate, b1=0.0, eps=1.0, clip_norm=30.0)
-    svi = SVI(lambda noise: program.model(data), guide, optimiser, Trace_ELBO())
+    svi = SVI(lambda noise: program.model(data), guide, optimiser, _OrderedELBO())
     with numpyro.validation_enabled(False):
         _, (path, losses) = jax.lax.scan(step, svi.init(jax.random.key(0), noises[0]), noises)
     return Guide(*(part[-1] for part in path)), Guide(*(part.mean(0) for part in path)), losses

@@ -1,6 +1,8 @@
 """Compiling takes longer than most fits, so tables of about one size must share their code."""
 
 import os
+import subprocess
+import sys
 
 import jax
 import polars as pl
@@ -39,6 +41,22 @@ def test_a_second_table_of_about_the_same_size_compiles_nothing(spec, compiled):
         compiled.clear()
         fit(deals(rows, seed).with_columns(Won=pl.col("Seats") > 5), spec)
     assert compiled == []
+
+
+def test_another_process_finds_the_compiled_code_and_gives_the_same_digits(tmp_path):
+    script = (
+        "from tests.support.deals import SPEC, deals; from segfill_models import fit;"
+        "print(fit(deals(), SPEC).summary.model_dump_json())"
+    )
+
+    def fit_with(hash_seed):
+        variables = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "PYTHONHASHSEED": hash_seed}
+        summary = subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | variables
+        )
+        return summary, sorted(tmp_path.iterdir())
+
+    assert fit_with("1") == fit_with("2")
 
 
 def test_the_cache_keeps_what_was_used_last_and_what_is_not_its_own(tmp_path):
