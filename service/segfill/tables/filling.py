@@ -37,7 +37,7 @@ def _with_gaps_filled(
     spelled = as_text(values)
     if values.dtype.is_float():
         spelled = spelled.str.replace(".", reading.decimal, literal=True)
-    if cells.dtype == pl.Boolean:
+    if cells.dtype == pl.Boolean and spelled.is_in(["true", "false"]).all():
         return cells.clone().scatter(rows, spelled == "true")
     if cells.dtype.is_numeric():
         numbers = spelled.cast(cells.dtype, strict=False)

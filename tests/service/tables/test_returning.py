@@ -55,6 +55,30 @@ def test_a_charset_that_lacks_a_character_gives_way_unless_it_was_asked_for():
         filled_file(GERMAN.encode(), "csv", charset="ascii")
 
 
+@pytest.mark.parametrize("format", ["csv", "xlsx", "parquet", "json"])
+def test_a_nul_in_a_cell_survives_every_format(format):
+    records = [
+        {"Note": "a\0b", "Seats": 3, "Tier": "SMB"},
+        {"Note": None, "Seats": 4, "Tier": None},
+    ]
+    table, _ = read_table(filled_file(json.dumps(records).encode(), format)[0])
+    assert table.frame(records[0]).rows() == [("a\0b", 3, "SMB"), (None, 4, "Large")]
+
+
+@pytest.mark.parametrize("content", [b'a,b\n"x",\0\n', b'a,b\n5" nail,\0\n', b'"a","\0"\n1,\0'])
+def test_a_nul_outside_quotes_is_refused(content):
+    with pytest.raises(TableError, match="Line 2 has a NUL"):
+        read_table(content)
+
+
+@pytest.mark.parametrize(
+    ("guess", "labels"), [("true", [False, True]), ("Maybe", ["false", "Maybe"])]
+)
+def test_a_column_of_booleans_becomes_text_only_for_another_label(guess, labels):
+    content, _ = filled_file(b'[{"Tier": false}, {"Tier": null}]', "json", guess)
+    assert [record["Tier"] for record in json.loads(content)] == labels
+
+
 @pytest.mark.parametrize("charset", ["klingon", "zlib", "idna", "a\0"])
 def test_an_unknown_charset_is_refused(charset):
     with pytest.raises(ValidationError, match="no such charset"):

@@ -30,6 +30,8 @@ def write_csv(frame: pl.DataFrame, headers: Sequence[str], dialect: Dialect) -> 
     if not dialect.charset.startswith("utf"):
         for text in texts:
             _check_charset(text, dialect.charset)
+    if any(text.str.contains("\0", literal=True).any() for text in texts):
+        dialect = dialect.changed(quotes_every_cell=True)  # A bare NUL marks a binary file.
     marked = dialect.byte_order_mark
     if marked is None:
         marked = dialect.charset == "utf-8" and any(len(_beyond_ascii(text)) for text in texts)

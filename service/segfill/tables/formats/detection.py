@@ -33,6 +33,7 @@ from segfill.tables.origin import Dialect
 _CHARSETS = ["utf_8", "utf_16", "cp932", "cp1252"]
 _BYTE_ORDER_MARKS = re.compile(rb"(?:\xef\xbb\xbf)+")
 _MARKED = {codecs.BOM_UTF8: "utf-8", codecs.BOM_LE: "utf-16-le", codecs.BOM_BE: "utf-16-be"}
+_UNQUOTED_NUL = re.compile(rb'(?:[^"\0]++|"[^"]*+"|")*+\0')
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, OSError)
 
@@ -110,8 +111,8 @@ def _text(data: bytes, charset: str | None) -> tuple[bytes, str]:
         raise TableError("The file is not CSV, xlsx, Parquet or JSON. Save it as one of those.")
     if JSON_AFTER_REMARK.match(text):
         raise TableError("The JSON begins with a comment or a code fence. Send the JSON alone.")
-    if (nul := text.find(b"\0")) >= 0:
-        line = text.count(b"\n", 0, nul) + 1
+    if b"\0" in text and (nul := _UNQUOTED_NUL.match(text)):
+        line = text.count(b"\n", 0, nul.end()) + 1
         raise TableError(
             f"Line {line} has a NUL character, so the file is not CSV, xlsx, Parquet or JSON. "
             "Save it as one of those, or set charset if it is text in an unusual encoding."
