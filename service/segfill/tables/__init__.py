@@ -15,7 +15,7 @@ from segfill.tables.formats.writing import write_table
 from segfill.tables.ingest import interpret, read_records, read_table
 from segfill.tables.limits import Limits, check_size
 from segfill.tables.options import ColumnType, CsvOptions, ReadOptions
-from segfill.tables.origin import Dialect, Origin
+from segfill.tables.origin import Origin
 from segfill.tables.returning import write_filled
 from segfill.tables.table import ColumnInfo, Table
 
@@ -24,7 +24,6 @@ __all__ = [
     "ColumnInfo",
     "ColumnType",
     "CsvOptions",
-    "Dialect",
     "Format",
     "Limits",
     "Origin",

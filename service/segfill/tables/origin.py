@@ -18,7 +18,6 @@ class Dialect(Record):
     quotes_every_cell: bool = False
     names_separator: bool = False
     """Whether Excel's `sep=;` stands on the first line."""
-    guards_formulas: bool = True
 
 
 class Placement(Record):

@@ -19,8 +19,8 @@ from segfill.tables.formats.detection import unpacked
 from segfill.tables.formats.output import Format, Output
 from segfill.tables.formats.parquet import restored
 from segfill.tables.formats.writing import write_table
-from segfill.tables.formats.xlsx_package import UneditableError
-from segfill.tables.formats.xlsx_writing import write_sheet
+from segfill.tables.formats.xlsx.package import UneditableError
+from segfill.tables.formats.xlsx.writing import write_sheet
 from segfill.tables.limits import Limits
 from segfill.tables.options import SEPARATORS, CsvOptions, DecimalMark
 from segfill.tables.origin import Dialect
@@ -74,7 +74,7 @@ def _as_its_workbook(
     frame: pl.DataFrame,
     ours: set[str],
 ) -> Output:
-    from segfill.tables.formats.xlsx_editing import edit_workbook  # openpyxl is slow to load.
+    from segfill.tables.formats.xlsx.editing import edit_workbook  # openpyxl is slow to load.
 
     placement, names = table.origin.placement, table.cells.columns
     if placement is None or original is None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from segfill.tables import MEDIA_TYPES, Dialect, TableError, filled_table, read_table, write_table
+from segfill.tables import MEDIA_TYPES, TableError, filled_table, read_table, write_table
 from segfill_models.base import Filling
 
 
@@ -77,11 +77,6 @@ def test_only_what_could_run_is_guarded_in_csv_and_all_reads_back_as_it_was():
     assert cells == ["'=A1", *(f"'{cell}" for cell in CODE), *HARMLESS]
     assert output.guarded == 1 + len(CODE)
     assert read_table(content)[0].cells.equals(FORMULAS)
-
-
-def test_a_file_for_another_program_can_go_without_guards_and_byte_order_mark():
-    bare = Dialect(byte_order_mark=False, guards_formulas=False)
-    assert b"".join(write_table(pl.DataFrame({"é": ["=1"]}), "csv", bare)) == "é\n=1\n".encode()
 
 
 def test_formulas_stay_text_in_xlsx_and_numbers_are_numbers():

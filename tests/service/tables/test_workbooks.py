@@ -5,7 +5,7 @@ import pytest
 from tests.support.workbooks import rewritten, workbook
 
 from segfill.tables import Limits, ReadOptions, TableError, TooLarge, read_table, write_table
-from segfill.tables.formats.xlsx_cells import Sheet
+from segfill.tables.formats.xlsx.cells import Sheet
 
 
 def test_a_report_sheet_gives_its_table_with_exact_cells():

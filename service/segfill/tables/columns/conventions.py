@@ -65,11 +65,7 @@ def whole_order_vote(cells: pl.Series) -> Vote[bool]:
 
 def _look_grouped(cells: pl.Series) -> bool:
     """Whether `950` stands beside `3.520`. Decimals would be padded in both, or in neither."""
-    return _any(cells, _BARE) and _any(cells, _PADDED)
-
-
-def _any(cells: pl.Series, pattern: str) -> bool:
-    return cells.str.contains(pattern).any()
+    return cells.str.contains(_BARE).any() and cells.str.contains(_PADDED).any()
 
 
 def _unanimous(votes: Iterable[Vote[T]]) -> T | None:
@@ -119,9 +115,8 @@ class Conventions:
 
     def _may_be_own(self, cell: str | None, cells: pl.Series) -> bool:
         """A sheet's or JSON's own numbers have a point, whatever the text around them has."""
-        return (
-            not self.separator and bool(_PLAIN.fullmatch(cell or "")) and not _any(cells, _PADDED)
-        )
+        is_plain = not self.separator and bool(_PLAIN.fullmatch(cell or ""))
+        return is_plain and not cells.str.contains(_PADDED).any()
 
     def day_first(self, vote: Vote[bool]) -> tuple[bool | None, str | None]:
         """Whether the day comes first, if it matters, and a remark if that had to be assumed."""

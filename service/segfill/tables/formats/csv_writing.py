@@ -23,10 +23,8 @@ class CharsetError(TableError):
 def write_csv(frame: pl.DataFrame, headers: Sequence[str], dialect: Dialect) -> Output:
     frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
     texts = [pl.Series(headers, dtype=pl.String), *(c for c in frame if c.dtype == pl.String)]
-    count = 0
-    if dialect.guards_formulas:
-        needed = list(map(needs_guard, texts))
-        texts, count = list(map(guarded, texts, needed)), sum(int(rows.sum()) for rows in needed)
+    needed = list(map(needs_guard, texts))
+    texts, count = list(map(guarded, texts, needed)), sum(int(rows.sum()) for rows in needed)
     if not dialect.charset.startswith("utf"):
         for text in texts:
             _check_charset(text, dialect.charset)

@@ -25,7 +25,7 @@ from segfill.tables.formats.documents import (
 from segfill.tables.formats.html import HTML_START, read_html
 from segfill.tables.formats.parquet import read_parquet
 from segfill.tables.formats.raw import RawTable
-from segfill.tables.formats.xlsx_reading import read_workbook
+from segfill.tables.formats.xlsx.reading import read_workbook
 from segfill.tables.limits import Limits
 from segfill.tables.options import ReadOptions
 from segfill.tables.origin import Dialect

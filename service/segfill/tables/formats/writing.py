@@ -6,17 +6,15 @@ import polars as pl
 
 from segfill.tables.formats.csv_writing import write_csv
 from segfill.tables.formats.output import MEDIA_TYPES, Format, Output, slices, through_file
-from segfill.tables.formats.xlsx_writing import write_sheet
+from segfill.tables.formats.xlsx.writing import write_sheet
 from segfill.tables.origin import Dialect
 from segfill_models.columns.values import as_text
 
-_PLAIN = Dialect()
 
-
-def write_table(frame: pl.DataFrame, format: Format, dialect: Dialect = _PLAIN) -> Output:
+def write_table(frame: pl.DataFrame, format: Format) -> Output:
     """Raises `TableError` at once, not midway, if the format cannot hold the frame."""
     if format == "csv":
-        return write_csv(frame, frame.columns, dialect)
+        return write_csv(frame, frame.columns, Dialect())
     if format == "xlsx":
         return write_sheet(frame, frame.columns, {})
     pieces = _json(frame) if format == "json" else through_file(frame.write_parquet)

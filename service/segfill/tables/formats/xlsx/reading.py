@@ -9,8 +9,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from segfill.panics import PanicError, panics_as_errors
 from segfill.tables.errors import TableError, counted, quoted
 from segfill.tables.formats.raw import RawTable
-from segfill.tables.formats.xlsx_cells import Sheet, with_own_type
-from segfill.tables.formats.xlsx_parts import check_size, digest, is_editable
+from segfill.tables.formats.xlsx.cells import Sheet, with_own_type
+from segfill.tables.formats.xlsx.inspection import check_size, digest, is_editable
 from segfill.tables.layout.body import Body, find_table
 from segfill.tables.layout.grid import Grid, Span
 from segfill.tables.limits import Limits

@@ -18,7 +18,7 @@ from xlsxwriter.utility import xl_col_to_name, xl_range, xl_range_abs
 
 from segfill.tables.errors import counted
 from segfill.tables.formats.output import MEDIA_TYPES, Output, through_file
-from segfill.tables.formats.xlsx_package import (
+from segfill.tables.formats.xlsx.package import (
     Element,
     Package,
     UneditableError,
@@ -26,8 +26,8 @@ from segfill.tables.formats.xlsx_package import (
     remove,
     serialised,
 )
-from segfill.tables.formats.xlsx_rows import Edits, RowEditor, Value, is_edited, span_of
-from segfill.tables.formats.xlsx_writing import SHEET_COLUMNS
+from segfill.tables.formats.xlsx.rows import Edits, RowEditor, Value, is_edited, span_of
+from segfill.tables.formats.xlsx.writing import SHEET_COLUMNS
 from segfill.tables.layout.grid import Span
 from segfill.tables.origin import Placement
 

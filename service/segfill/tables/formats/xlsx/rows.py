@@ -10,7 +10,7 @@ from openpyxl.formula.translate import Translator, TranslatorError
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from segfill.abandonment import stop_if_abandoned
-from segfill.tables.formats.xlsx_package import Element, UneditableError, new_like, remove
+from segfill.tables.formats.xlsx.package import Element, UneditableError, new_like, remove
 from segfill.tables.layout.grid import Span
 
 Value = str | float | bool | None

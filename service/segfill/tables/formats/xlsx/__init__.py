@@ -1,0 +1,1 @@
+"""Workbooks: reading one, writing a new one, and editing the user's own."""
