@@ -29,6 +29,8 @@ def _scorer_from_1(scorer: dict[str, Any]) -> None:
 def upgraded(document: bytes, format: int) -> bytes:
     if format == FORMAT:
         return document
+    if format > FORMAT:
+        raise ValueError("The model was saved by a newer release of segfill. Upgrade to load it.")
     model = json.loads(document)
     if model["family"] == "segment":
         _scorer_from_1(model["scorer"])
