@@ -24,10 +24,7 @@ def numbers(values: pl.Series, field: str) -> Floats:
         present = values.is_not_null()
         unreadable = present & values.cast(pl.String).cast(pl.Float64, strict=False).is_null()
         row = (unreadable if unreadable.any() else present).arg_true()[0]
-        raise SpecError(
-            f"Column {values.name!r} must hold numbers, but row {row} does not.",
-            field,
-        )
+        raise SpecError(f"Column {values.name!r} must hold numbers, but row {row} does not.", field)
     return values.cast(pl.Float64).to_numpy()
 
 

@@ -49,7 +49,10 @@ def _variance_of_tail(pass_rate: float) -> float:
 
 
 def correct_for_selection(query: SelectionQuery) -> SelectionCorrection:
-    """r = r' / sqrt((1 - k2) r'^2 + k2), for a selected correlation r' and variance ratio k2."""
+    """Pearson's (1903) correction for range restriction, which is Thorndike's case 2.
+
+    r = r' / sqrt((1 - k2) r'^2 + k2), for a selected correlation r' and variance ratio k2.
+    """
     ratio = query.variance_ratio or _variance_of_tail(query.pass_rate or 1)
     selected = query.correlation
     return SelectionCorrection(

@@ -14,10 +14,7 @@ from segfill_models.fiml.contingency.ignorable import (
 )
 from segfill_models.fiml.contingency.independence import independence_tests
 from segfill_models.fiml.contingency.layout import Layout
-from segfill_models.fiml.contingency.model import (
-    FixedRatioTest,
-    Identification,
-)
+from segfill_models.fiml.contingency.model import FixedRatioTest, Identification
 from segfill_models.fiml.contingency.nonignorable import solve_mechanism
 from segfill_models.fiml.contingency.solution import Solution
 from segfill_models.fiml.contingency.spec import Mechanism

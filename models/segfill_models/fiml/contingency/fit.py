@@ -7,14 +7,8 @@ import numpy as np
 from segfill_models.base import Diagnostics, ModelOnTable, Progress
 from segfill_models.columns.meaning import TypedFrame
 from segfill_models.fiml.contingency.findings import ignoring_mechanism, with_mechanism
-from segfill_models.fiml.contingency.ignorable import (
-    solve_ignorable,
-)
-from segfill_models.fiml.contingency.model import (
-    CellBounds,
-    TableModel,
-    TableSummary,
-)
+from segfill_models.fiml.contingency.ignorable import solve_ignorable
+from segfill_models.fiml.contingency.model import CellBounds, TableModel, TableSummary
 from segfill_models.fiml.contingency.notes import fit_notes, label_notes
 from segfill_models.fiml.contingency.solution import table_parameters
 from segfill_models.fiml.contingency.spec import TableSpec

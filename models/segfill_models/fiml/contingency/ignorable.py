@@ -1,6 +1,6 @@
 """The fit when values are missing at random, so that the likelihood can ignore why.
 
-It is concave in the cell probabilities, so EM finds the global maximum.
+It is concave in the cell probabilities, so EM finds the global maximum (Chen and Fienberg 1974).
 """
 
 import functools

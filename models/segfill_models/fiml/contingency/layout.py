@@ -2,7 +2,7 @@
 
 A cell's four patterns have odds 1 : alpha : beta : alpha beta gamma. Alpha and beta are constant
 or vary with a level, and gamma is 1 unless the two are linked (Baker, Rosenberger and
-DerSimonian's models).
+DerSimonian 1992).
 """
 
 import numpy as np

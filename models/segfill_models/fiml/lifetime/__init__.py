@@ -1,1 +1,1 @@
-"""Time to an event when some rows are censored: log T = x b + sigma W."""
+"""The accelerated failure time model for censored lifetimes: log T = x b + sigma W."""

@@ -27,7 +27,7 @@ class Covariates:
 
 
 def _read_number(values: pl.Series) -> Floats:
-    if values.dtype in (pl.Date, pl.Datetime):
+    if is_date(values):
         values = values.cast(pl.Datetime("us")).cast(pl.Int64).cast(pl.Duration("us"))
     return finite_numbers(values, "covariates")
 

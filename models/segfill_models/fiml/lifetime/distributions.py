@@ -11,7 +11,7 @@ Curve = tuple[Floats, Floats, Floats]
 """A function's values, with its first and second derivatives."""
 
 
-class Distribution(ABC):
+class ErrorDistribution(ABC):
     """A log-concave density f. A `tilt` s reweights it to exp(s w) f(w) / E exp(s W)."""
 
     median: float
@@ -54,7 +54,7 @@ class Distribution(ABC):
         return np.asarray(np.exp(self.log_moment(sigma)[0] + ratio))
 
 
-class Gumbel(Distribution):
+class Gumbel(ErrorDistribution):
     """exp(W) is a unit exponential; tilted by s, it is Gamma(1 + s)."""
 
     median = float(np.log(np.log(2)))
@@ -89,7 +89,7 @@ class Gumbel(Distribution):
         return np.asarray(np.exp(np.minimum(w, 300)))
 
 
-class Normal(Distribution):
+class Normal(ErrorDistribution):
     """Tilting a standard normal by s shifts it by s."""
 
     median = 0.0
@@ -107,7 +107,7 @@ class Normal(Distribution):
         return sigma**2 / 2, sigma
 
 
-DISTRIBUTIONS: dict[str, Distribution] = {
+DISTRIBUTIONS: dict[str, ErrorDistribution] = {
     "exponential": Gumbel(),
     "weibull": Gumbel(),
     "lognormal": Normal(),

@@ -1,7 +1,7 @@
 """The censored log-likelihood and its derivatives.
 
 With w = tau log t - x g, where tau = 1 / sigma and g = b / sigma, it is concave in (g, tau), so
-Newton's method finds its maximum from any start.
+Newton's method finds its maximum from any start (Burridge 1981).
 """
 
 import itertools
@@ -11,7 +11,7 @@ import numpy as np
 from segfill_models.base import Floats, Integers
 from segfill_models.fiml.lifetime.covariates import Covariates
 from segfill_models.fiml.lifetime.design import Design
-from segfill_models.fiml.lifetime.distributions import Distribution
+from segfill_models.fiml.lifetime.distributions import ErrorDistribution
 from segfill_models.fiml.lifetime.spans import Spans
 
 _NARROW = 1e-4
@@ -23,7 +23,7 @@ class Likelihood:
 
     def __init__(
         self,
-        law: Distribution,
+        law: ErrorDistribution,
         spans: Spans,
         covariates: Covariates,
         rows: Integers,

@@ -56,9 +56,9 @@ class LifetimeSpec(BaseSpec):
         start_field, end_field = ("lower", "upper") if self.time is None else ("time", "event")
         if self.time is not None and first == second:
             raise SpecError("`time` and `event` must be different columns.", "event")
-        for column in {first, second} & set(self.covariates):
+        if both := [name for name in (first, second) if name in self.covariates]:
             raise SpecError(
-                f"{column!r} describes the lifetime, so it cannot be a covariate.", "covariates"
+                f"{both[0]!r} describes the lifetime, so it cannot be a covariate.", "covariates"
             )
         spans = self.spans(frame)
         if not spans.informative.any():

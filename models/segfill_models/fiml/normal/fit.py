@@ -83,11 +83,9 @@ def fit(table: TypedFrame, spec: NormalSpec, progress: Progress) -> ModelOnTable
     likelihood = Likelihood(compressed)
     maximum = maximise(likelihood, together > 0, names)
     progress(0.9, "summarising")
-    little = chi_square_test(
-        "little_mcar",
-        Likelihood(compressed.means()).distance(maximum.moments),
-        df=int(present.sum()) - len(names),
-    )
+    # Little's (1988) test sets each pattern's means against the estimated ones.
+    distance = Likelihood(compressed.means()).distance(maximum.moments)
+    little = chi_square_test("little_mcar", distance, df=int(present.sum()) - len(names))
     complete, empty_rows = values[seen.all(axis=1)], int((~informative).sum())
     summary = NormalSummary(
         parameters=units.report(maximum.moments, *_standard_errors(likelihood, maximum)),

@@ -34,6 +34,7 @@ class Likelihood:
         return Moments(point[: self.columns], point[self.columns :][self._position])
 
     def em_step(self, moments: Moments) -> Moments:
+        """As in Dempster, Laird and Rubin (1977)."""
         size, precision = self.columns, np.linalg.inv(moments.covariance)
         shift, scatter = np.zeros(size), np.zeros((size, size))
         for batch in self._batches:

@@ -48,11 +48,8 @@ class NormalModel(Fitted):
         """Puts each blank at its mean given the rest of its row, and adds its conditional sd."""
         spec = self.spec.resolve(frame.columns)
         values = spec.values(frame)
-        blank, estimates, sds = (
-            np.isnan(values),
-            np.empty_like(values),
-            np.full_like(values, np.nan),
-        )
+        blank = np.isnan(values)
+        estimates, sds = np.empty_like(values), np.full_like(values, np.nan)
         incomplete = np.flatnonzero(blank.any(axis=1))
         patterns, order = Patterns.sort((values[incomplete] - self.means) / self.sds)
         precision, remaining = np.linalg.inv(self.correlations), incomplete[order]
