@@ -37,9 +37,9 @@ class LookAlike(Record):
     by: Likeness
 
 
-def look_alikes(column: pl.Series, rule: LabelRule | None = None) -> list[LookAlike]:
-    """Those among a column's labels, as the rule reads them."""
-    return among((rule or LabelRule(column.name)).recode(column.to_frame()))
+def look_alikes(column: pl.Series) -> list[LookAlike]:
+    """Those among a column's labels, as a default spec reads them."""
+    return among(LabelRule(column.name).recode(column.to_frame()))
 
 
 def among(labels: Labels) -> list[LookAlike]:

@@ -77,10 +77,14 @@ def marked(frame: pl.DataFrame, label: str, mark: str) -> Booleans:
     return found
 
 
+def _marks_in(column: pl.Series) -> set[str]:
+    return set(map(fold, as_text(column).drop_nulls().unique()))
+
+
 def only_confirms(marks: pl.Series, columns: Sequence[str]) -> bool:
     """Whether it is the source column of one of these, and marks nothing as a guess."""
     is_source = any(added_columns(column, [marks.name], "source") for column in columns)
-    return is_source and set(map(fold, as_text(marks).drop_nulls().unique())) <= {RECORDED, ""}
+    return is_source and _marks_in(marks) <= {RECORDED, ""}
 
 
 def label_keys(labels: pl.Series) -> pl.Series:
@@ -188,5 +192,5 @@ def _earlier_places(added: Sequence[str], cells: pl.DataFrame) -> dict[str, str]
 
 
 def _holds_sources(column: pl.Series) -> bool:
-    marks = set(map(fold, as_text(column).drop_nulls().unique()))
+    marks = _marks_in(column)
     return bool(marks) and marks <= {RECORDED, IMPUTED, ""}

@@ -39,12 +39,17 @@ def label_key(label: str) -> str:
     return _BETWEEN_WORDS.sub(joint, text)
 
 
+def commonest_first(values: pl.Series) -> list[str]:
+    """The different spellings in a text column."""
+    counts = values.drop_nulls().rename("value").value_counts()
+    return counts.sort("count", "value", descending=[True, False])["value"].to_list()
+
+
 def respellings(values: pl.Series) -> dict[str, str]:
     """Maps each rarer or padded spelling in a text column to the commonest one, trimmed."""
-    counts = values.drop_nulls().rename("value").value_counts()
     commonest: dict[str, str] = {}
     changes = {}
-    for spelling in counts.sort("count", "value", descending=[True, False])["value"]:
+    for spelling in commonest_first(values):
         chosen = commonest.setdefault(fold(spelling), spelling.strip())
         if chosen != spelling:
             changes[spelling] = chosen

@@ -7,6 +7,7 @@ from segfill_models.base import Floats, Integers
 from segfill_models.columns.encoding import Encoded
 
 BLANK = 0
+_BINS = 12
 
 
 def binned(numbers: Floats, count: int) -> Integers:
@@ -19,9 +20,9 @@ def binned(numbers: Floats, count: int) -> Integers:
     return np.where(np.isnan(numbers), BLANK, 1 + 2 * place + (heavy[place] == numbers))
 
 
-def all_binned(rows: Encoded, count: int = 12) -> Integers:
+def all_binned(rows: Encoded) -> Integers:
     """Columns by rows, in the order of `Inputs.row_names`."""
-    numbers = np.array([binned(column, count) for column in rows.numbers], np.int64)
+    numbers = np.array([binned(column, _BINS) for column in rows.numbers], np.int64)
     return np.vstack([numbers.reshape(len(rows.numbers), len(rows)), rows.codes])
 
 

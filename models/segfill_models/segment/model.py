@@ -16,10 +16,7 @@ from segfill_models.segment.evaluation.trade_off import Bounds
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.predictions import Predictions
 from segfill_models.segment.regression.forward import RegressionScorer
-from segfill_models.segment.schemas import (
-    Evaluation,
-    SegmentSummary,
-)
+from segfill_models.segment.schemas import Evaluation, SegmentSummary
 from segfill_models.segment.spec import RegressionSpec, SegmentSpec
 from segfill_models.segment.stacking.scorer import StackScorer
 from segfill_models.text.encoder import Embeddings

@@ -12,6 +12,7 @@ from segfill_models.base import Filling, FillOptions, Floats, Integers, ModelOnT
 from segfill_models.columns.labels import MISSING, Labels
 from segfill_models.columns.provenance import added_name, source_column
 from segfill_models.errors import SpecError
+from segfill_models.segment.estimation.cells import positions_among
 from segfill_models.segment.estimation.missingness import describe_missingness
 from segfill_models.segment.estimation.scored_table import ScoredTable, group_numbers
 from segfill_models.segment.estimation.tilt import tilted
@@ -151,8 +152,8 @@ class SegmentsOnTable(ModelOnTable):
         found = np.empty((len(wanted), len(imputed.segments)), np.float32)
         found[~known] = imputed.probabilities[np.searchsorted(imputed.rows, wanted[~known])]
         if known.any():
-            table, places = self.scored, np.full(len(self.frame), MISSING)
-            places[table.held] = np.arange(len(table.held))
+            table = self.scored
+            places = positions_among(table.held, len(self.frame))
             found[known] = table.scorer.probabilities(table.encoded[wanted[known]])
             held = places[wanted] >= 0
             found[held] = table.held_probabilities[places[wanted[held]]]

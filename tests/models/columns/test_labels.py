@@ -8,7 +8,7 @@ from pydantic import ValidationError
 import segfill_models
 from segfill_models import SpecError, parse_spec
 from segfill_models.columns.labels import LabelRule, refuse_amounts
-from segfill_models.columns.look_alikes import label_map_for, look_alikes
+from segfill_models.columns.look_alikes import among, label_map_for, look_alikes
 
 
 def recoded(labels, segments=(), **rule):
@@ -79,7 +79,7 @@ def test_look_alikes_are_pointed_out_with_a_map_that_merges_them():
     assert {a.label: (a.resembles, a.by) for a in alikes} == rare
     label_map = label_map_for(alikes, {"Middle": "MM"})
     assert label_map["Middle"] == "Mid-Market"
-    assert look_alikes(column, LabelRule("Tier", merged=label_map)) == []
+    assert among(LabelRule("Tier", merged=label_map).recode(column.to_frame())) == []
 
 
 def test_a_short_form_that_fits_two_labels_points_to_neither():

@@ -62,7 +62,7 @@ def describe_missingness(table: ScoredTable, odds: Floats | None) -> Missingness
     counts = ImputedSums(table, odds, ASSUMPTIONS).counts()
     at_random, by_segment = (shares(counts[assumption], table) for assumption in ASSUMPTIONS)
     rates, contrast = missing_rates(counts["by_segment"], table), Contrast.of(table)
-    checked = rests_on_answers(table.checks.covered[table.unlabelled])
+    checked = rests_on_answers(table.covered)
     names, gains = table.scorer.inputs.row_names, contrast.gains
     return MissingnessReport(
         verdict=_CHECKED if checked else _verdict(labels.segments, at_random, by_segment),

@@ -68,6 +68,11 @@ class ScoredTable:
         return np.vstack([signs, -signs])
 
     @cached_property
+    def covered(self) -> Booleans:
+        """Of the unlabelled rows, those that a spot check vouches for."""
+        return self.checks.covered[self.unlabelled]
+
+    @cached_property
     def held_codes(self) -> Integers:
         return self.labels.codes[self.held]
 

@@ -21,8 +21,8 @@ class ImputedSums:
     def __init__(
         self, table: ScoredTable, odds: Floats | None, assumptions: Iterable[Assumption]
     ) -> None:
-        covered, self._table = table.checks.covered[table.unlabelled], table
-        checked = []
+        self._table = table
+        covered, checked = table.covered, []
         if covered.any():
             checked.append(Estimator(table, Reference.drawn(table, odds), np.flatnonzero(covered)))
         self._estimators = dict.fromkeys(assumptions, checked)

@@ -146,7 +146,7 @@ def add_up(
         column=column,
         by=keys.columns,
         assumption=assumption_behind(odds),
-        spot_checked=rests_on_answers(table.checks.covered[table.unlabelled]),
+        spot_checked=rests_on_answers(table.covered),
         source=_amounts(source),
         blank_amounts=round(source[0] - source[-1]),
         items=[items[place] for place in sorted(items)],

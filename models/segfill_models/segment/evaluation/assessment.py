@@ -116,7 +116,7 @@ def evaluate(
     change: ChangedMeaning | None,
 ) -> Evaluation:
     sureness = sureness_of(imputed.probabilities, promise.odds if promise.hedged else None)
-    points = promise.bounds.trade_off(sureness, table.checks.covered[imputed.rows])
+    points = promise.bounds.trade_off(sureness, table.covered)
     condition, signal = condition_of(promise, spec.missingness), held_out.has_signal
     blanks, rows = len(imputed.rows), len(frame)
     unchecked = promise.basis != "spot_check"

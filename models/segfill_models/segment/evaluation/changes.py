@@ -7,7 +7,6 @@ import polars as pl
 
 from segfill_models.base import Floats
 from segfill_models.columns.record_ids import record_keys
-from segfill_models.columns.values import as_text
 from segfill_models.records import Record
 
 if TYPE_CHECKING:
@@ -126,11 +125,10 @@ def _hindsight(
     before: "SegmentsOnTable", after: "SegmentsOnTable", written_back: pl.Series
 ) -> Hindsight | None:
     guesses, spec = before.imputed, after.model.spec
-    if guesses.ids is None or spec.id_column is None:
+    if guesses.ids is None or (ids := spec.ids(after.frame)) is None:
         return None
     labels = spec.label_rule.recode(after.frame, guesses.segments)
-    ids = record_keys(as_text(after.frame[spec.id_column]))
-    recorded = pl.DataFrame({"id": ids, "actual": labels.codes}).filter(labels.known)
+    recorded = pl.DataFrame({"id": record_keys(ids), "actual": labels.codes}).filter(labels.known)
     checked = pl.DataFrame(
         {"id": record_keys(guesses.ids), "guess": guesses.best, "confidence": guesses.confidence}
     ).join(recorded, on="id")

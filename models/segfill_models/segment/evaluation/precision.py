@@ -24,6 +24,7 @@ def at_or_above(sureness: Floats, values: Floats | Booleans | None = None) -> Fl
 
 
 def wilson_lower(rate: Floats, rows: Floats) -> Floats:
+    """The lower end of Wilson's (1927) score interval."""
     spread = _Z * np.sqrt(rate * (1 - rate) * rows + _Z**2 / 4)
     return np.asarray(np.maximum((rate * rows + _Z**2 / 2 - spread) / (rows + _Z**2), 0))
 

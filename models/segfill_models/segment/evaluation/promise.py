@@ -103,7 +103,7 @@ def _learned_from_answers(
 
 
 def make_promise(table: ScoredTable, missingness: Missingness, recent: Recent | None) -> Promise:
-    contrast, covered = Contrast.of(table), table.checks.covered[table.unlabelled]
+    contrast, covered = Contrast.of(table), table.covered
     inferred = missingness == "either" and contrast.favours_by_segment
     odds, alike, answers = None, not contrast.blanks_differ, None
     if inferred or missingness == "by_segment":

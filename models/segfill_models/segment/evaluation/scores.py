@@ -51,7 +51,7 @@ def sampled_f1(
 
 
 def design_effect(values: Floats, groups: Integers | None) -> float:
-    """How many times more variable a mean is for its rows coming in groups."""
+    """How many times more variable a mean is for its rows coming in groups (Kish 1965)."""
     centred = values - values.mean()
     if groups is None or not centred.any():
         return 1.0
@@ -75,7 +75,7 @@ def _estimates(centres: Floats, draws: Floats) -> list[Estimate]:
 def _macro_f1_draws(
     cells: Integers, rows: Floats, segments: int, rng: np.random.Generator
 ) -> Floats:
-    """A Bayesian bootstrap of the confusion matrix's occupied cells."""
+    """A Bayesian bootstrap (Rubin 1981) of the confusion matrix's occupied cells."""
     actual, predicted = np.divmod(cells, segments)
     weights = rng.gamma(rows[:, None], size=(len(rows), _DRAWS))
     hits = sum_by(actual, weights * (actual == predicted)[:, None], segments)
@@ -112,10 +112,8 @@ def score(
         for count in (hits, support + predicted - 2 * hits)
     )
     cells, cell_rows = np.unique(codes.astype(np.int64) * size + best, return_counts=True)
-    macro, macro_draws = (
-        f1[present].mean(),
-        _macro_f1_draws(cells, cell_rows / inflation, size, rng),
-    )
+    macro = f1[present].mean()
+    macro_draws = _macro_f1_draws(cells, cell_rows / inflation, size, rng)
     sampled = sampled_f1(probabilities, codes, size, rng)
     sampled_macro = sampled[:, present].mean(axis=1, keepdims=True)
 

@@ -33,28 +33,21 @@ def _telling(fitted: "SegmentsOnTable") -> list[str]:
     return [signal.column for signal in signals if signal.share >= _TELLING]
 
 
-def _labelled(fitted: "SegmentsOnTable") -> Integers:
-    return np.flatnonzero(fitted.model.spec.label_rule.recode(fitted.frame).known)
-
-
 def _incomplete(own: "SegmentsOnTable", later: "SegmentsOnTable") -> str | None:
     absent = [name for name in own.model.inputs if name not in later.frame.columns]
     return f"There is no column {absent[0]!r}." if absent else None
 
 
 def _relabelled(own: "SegmentsOnTable", later: "SegmentsOnTable") -> str | None:
-    rule, segments = own.model.spec.label_rule, own.model.summary.segments
-    before, after = (rule.recode(table.frame, segments).counts for table in (own, later))
-    known, new = after[: len(segments)], after[len(segments) :]
-    lost = (known <= 0.1 * before[: len(segments)]).any()
-    if lost or new.sum() > _RELABELLED * after.sum():
+    segments, counts = own.model.scorer.segment_count, later.labels.counts
+    lost = (counts[:segments] <= 0.1 * own.labels.counts[:segments]).any()
+    if lost or counts[segments:].sum() > _RELABELLED * counts.sum():
         return "The labels have been renamed, merged or cleared."
     return None
 
 
 def _mispredicted(own: "SegmentsOnTable", later: "SegmentsOnTable") -> str | None:
-    model = own.model
-    labels = model.spec.label_rule.recode(later.frame, model.summary.segments)
+    model, labels = own.model, later.labels
     rows = np.flatnonzero(labels.known)
     rows = rows[:: len(rows) // _SAMPLE + 1]
     now = np.mean(model.predict(later.frame[rows]).best == labels.codes[rows])
@@ -91,7 +84,7 @@ def _unlike(own: "SegmentsOnTable", later: "SegmentsOnTable") -> str | None:
     if len(arrivals) < _FEWEST_ROWS:
         return None
     columns = _telling(own)
-    for rows in (own.imputed.rows, _labelled(own)):
+    for rows in (own.imputed.rows, np.flatnonzero(own.labels.known)):
         if len(rows) >= _FEWEST_ROWS:
             drifted = drifted_columns(own.frame[rows], arrivals, columns)
             columns = [drift.column for drift in drifted]
@@ -120,7 +113,7 @@ def _unmeasured(values: pl.Series, labelled: pl.Series) -> Booleans:
 
 def strangers(own: "SegmentsOnTable", rows: pl.DataFrame) -> Booleans:
     """Rows with a telling value like no labelled row's: blank, far out of range, or a new level."""
-    labelled, found = _labelled(own), np.zeros(len(rows), bool)
+    found = np.zeros(len(rows), bool)
     for name in _telling(own):
-        found |= _unmeasured(rows[name], own.frame[name].gather(labelled))
+        found |= _unmeasured(rows[name], own.frame[name].filter(own.labels.known))
     return found

@@ -11,6 +11,7 @@ import polars as pl
 from segfill_models.base import Booleans, Floats, Integers
 from segfill_models.columns.encoding import Encoded
 from segfill_models.columns.labels import Labels
+from segfill_models.segment.estimation.cells import positions_among
 from segfill_models.segment.estimation.tilt import tilted
 from segfill_models.segment.explanation.schemas import Explanation, Reason, SimilarRow, Trait
 from segfill_models.segment.explanation.shapley import Game, backgrounds_for, lead, players_of
@@ -150,8 +151,7 @@ class Explainer:
         """Columns count by their effect on this record, and a little each regardless."""
         if not effects.size or not self.labels.known.any():
             return [[] for _ in rows]
-        places = np.full(len(self.frame), -1)
-        places[self._candidates] = np.arange(len(self._candidates))
+        places = positions_among(self._candidates, len(self.frame))
         weights = np.abs(effects) + _LEAST_EFFECT / effects.shape[1]
         found = self._candidates[self._neighbourhood.nearest(encoded, weights, places[rows])]
         return [
@@ -178,10 +178,13 @@ class Explainer:
         encoded, effects, reasons = self._explained(
             self.frame[rows], best, ~self.labels.known[rows]
         )
-        ids = self.model.spec.ids(self.frame)
+        ids, similar = self.model.spec.ids(self.frame), self._similar(rows, encoded, effects)
 
         def id_of(row: int) -> str | None:
             return None if ids is None else ids[row]
+
+        def similar_row(row: int) -> SimilarRow:
+            return SimilarRow(row=row, id=id_of(row), segment=segments[self.labels.codes[row]])
 
         return [
             Explanation(
@@ -191,16 +194,7 @@ class Explainer:
                 confidence=probabilities[place, label],
                 reasons=reasons[place],
                 sentence=sentence(reasons[place], segments[label]),
-                similar=[
-                    SimilarRow(
-                        row=other, id=id_of(other), segment=segments[self.labels.codes[other]]
-                    )
-                    for other in similar
-                ],
+                similar=list(map(similar_row, similar[place])),
             )
-            for place, (row, label, similar) in enumerate(
-                zip(
-                    rows.tolist(), best.tolist(), self._similar(rows, encoded, effects), strict=True
-                )
-            )
+            for place, (row, label) in enumerate(zip(rows.tolist(), best.tolist(), strict=True))
         ]

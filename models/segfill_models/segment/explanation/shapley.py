@@ -62,10 +62,8 @@ class Game:
 
     def _mixed(self, records: Encoded, others: Encoded, joined: Booleans) -> Encoded:
         """`joined` is players by rows: where the record's own value stands."""
-        inputs, by_part = (
-            self.scorer.inputs,
-            {p.part: row for p, row in zip(self.players, joined, strict=True)},
-        )
+        inputs = self.scorer.inputs
+        by_part = {player.part: row for player, row in zip(self.players, joined, strict=True)}
         replaced = np.zeros((len(inputs.names), len(records)), bool)
         for player, row in zip(self.players, joined, strict=True):
             if player.part in ("cell", "rest"):
@@ -86,13 +84,12 @@ class Game:
         values = np.zeros((len(records), players))
         for draw in range(min(_DRAWS, count)):
             chosen = np.arange(draw, count, _DRAWS)
-            record, other, step = np.indices((len(records), len(chosen), players + 1)).reshape(
-                3, -1
-            )
+            shape = len(records), len(chosen), players + 1
+            record, other, step = np.indices(shape).reshape(3, -1)
             joined = step > turns[chosen[other]].T
             mixed = self._mixed(records[record], self.background[chosen[other]], joined)
             leads = lead(self.scorer.score(mixed, [draw])[0], labels[record])
-            gains = np.diff(leads.reshape(len(records), len(chosen), -1))
+            gains = np.diff(leads.reshape(shape))
             values += np.take_along_axis(gains, turns[None, chosen], axis=2).sum(axis=1)
         return values / count
 

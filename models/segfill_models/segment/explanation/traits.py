@@ -22,6 +22,7 @@ _LEAST_Z = 3.0
 
 def _ranges(values: pl.Series) -> pl.Series:
     """Each value's quarter, in words."""
+    values = values.fill_nan(None) if values.dtype.is_float() else values
     seen = values.drop_nulls().sort()
     if seen.n_unique() <= 4:
         return pl.Series([[f"is {shown(as_value(value))}"] for value in values])
@@ -39,11 +40,8 @@ def _descriptions(inputs: Inputs, cells: pl.DataFrame) -> Iterator[tuple[str, in
     options = {column.name for column in inputs.numbers if column.option is not None}
     for name in dict.fromkeys([*worded, *inputs.row_names]):
         if name in options:
-            yield (
-                name,
-                _MOST_WORDS,
-                options_in(cells[name]).list.eval(pl.format('includes "{}"', pl.element())),
-            )
+            includes = pl.format('includes "{}"', pl.element())
+            yield name, _MOST_WORDS, options_in(cells[name]).list.eval(includes)
         elif name in worded:
             words = [
                 [f'contains "{word}"' for word in typed_words(cell or "")]
@@ -51,13 +49,7 @@ def _descriptions(inputs: Inputs, cells: pl.DataFrame) -> Iterator[tuple[str, in
             ]
             yield name, _MOST_WORDS, pl.Series(words, dtype=pl.List(pl.String))
         elif name in {column.name for column in inputs.numbers}:
-            yield (
-                name,
-                1,
-                _ranges(
-                    cells[name].fill_nan(None) if cells[name].dtype.is_float() else cells[name]
-                ),
-            )
+            yield name, 1, _ranges(cells[name])
         else:
             yield name, 1, pl.Series([[f"is {shown(cell)}"] for cell in as_text(cells[name])])
 

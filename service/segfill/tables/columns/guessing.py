@@ -21,7 +21,7 @@ from segfill.tables.errors import TableError, counted, quoted
 from segfill.tables.options import ColumnType, DecimalMark
 from segfill_models.columns.labels import PLACEHOLDERS
 from segfill_models.columns.meaning import are_codes, are_ids, are_mostly_distinct, words_of
-from segfill_models.columns.spelling import fold, respellings
+from segfill_models.columns.spelling import commonest_first, fold, respellings
 from segfill_models.columns.values import as_text
 
 STRAY_SHARE = 0.2
@@ -169,8 +169,7 @@ def _read_words(
         reading = reading.changed(type="category")
         return ReadColumn(reading, reading.values(text))
 
-    counts = text.drop_nulls().alias("spelling").value_counts()
-    spellings = counts.sort("count", "spelling", descending=[True, False])["spelling"].to_list()
+    spellings = commonest_first(text)
     tidy = len(set(map(fold, spellings))) == len(spellings)
     changes = {} if tidy else respellings(text)
     levels = list(dict.fromkeys(changes.get(s) or s.strip() for s in spellings))
