@@ -149,20 +149,19 @@ class Client:
         """Stores the labels of a spot check's rows. `None` means "cannot tell"."""
         answers = [{"row": int(row), "label": label} for row, label in labels.items()]
         path = f"{_path('spot-checks', check_id)}/answers"
-        reply = self._connection.send("POST", path, json={"answers": answers})
-        return SpotCheckProgress.model_validate_json(reply.content)
+        return self._connection.ask(SpotCheckProgress, "POST", path, json={"answers": answers})
 
     def _store(
         self, method: str, path: str, given: Input, options: Mapping[str, object], **params: object
     ) -> Dataset:
-        reply = self._connection.send(
+        return self._connection.ask(
+            Dataset,
             method,
             path,
             repeatable=method != "POST",
             content=given.read_bytes(),
             params=as_query(read_options(options)) | params,
         )
-        return Dataset.model_validate_json(reply.content)
 
     def _run(self, table: AnyTable, job: Job) -> RemoteResult:
         given = input_of(table)

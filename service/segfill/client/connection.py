@@ -56,6 +56,11 @@ def _may_pass(reply: httpx.Response, repeatable: bool) -> bool:
     return reply.status_code in _NOT_NOW
 
 
+def once() -> dict[str, str]:
+    """The header with which a `POST` takes effect once, however often it has to be sent."""
+    return {"Idempotency-Key": secrets.token_hex()}
+
+
 class Connection:
     def __init__(self, http: httpx.Client, retries: int, progress: Progress | None) -> None:
         self.http, self._retries, self._progress = http, retries, progress
@@ -88,12 +93,15 @@ class Connection:
             time.sleep(pause)
         return reply
 
-    def create(self, path: str, body: object = None) -> httpx.Response:
-        """A `POST` that takes effect once, however often it has to be sent."""
-        return self.send("POST", path, json=body, headers={"Idempotency-Key": secrets.token_hex()})
+    def ask(self, shape: type[R], method: str, path: str, **request: Any) -> R:
+        """As `send`, for a reply that is a document of this shape."""
+        return shape.model_validate_json(self.send(method, path, **request).content)
+
+    def create(self, shape: type[R], path: str, body: object = None) -> R:
+        return self.ask(shape, "POST", path, json=body, headers=once())
 
     def read(self, shape: type[R], path: str, **params: object) -> R:
-        return shape.model_validate_json(self.send("GET", path, params=params).content)
+        return self.ask(shape, "GET", path, params=params)
 
     def each(self, shape: type[R], path: str, **params: object) -> Iterator[R]:
         """The items of a list, fetched a page at a time."""
@@ -109,8 +117,7 @@ class Connection:
         with reporting(self._progress) as report:
             while fit.finished_at is None:
                 report(fit.progress, fit.stage or fit.status)
-                reply = self.send("GET", f"fits/{fit.id}", headers={"Prefer": "wait=1"})
-                fit = Fit.model_validate_json(reply.content)
+                fit = self.ask(Fit, "GET", f"fits/{fit.id}", headers={"Prefer": "wait=1"})
         if fit.error:
             raise ServerError(fit.error.status, fit.error.detail, fit.error.errors)
         if fit.status != "succeeded":

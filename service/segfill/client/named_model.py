@@ -8,7 +8,7 @@ from urllib.parse import quote
 import httpx
 import polars as pl
 
-from segfill.client.connection import Connection
+from segfill.client.connection import Connection, once
 from segfill.client.remote import as_frame, predict_at, spot_check_at
 from segfill.client.resources import Fit, ModelState, SpotCheck, WriteBack
 from segfill.library.inputs import AnyTable, Frame
@@ -63,16 +63,14 @@ class NamedModel:
 
     def refit(self) -> Fit:
         """Waits for the fit. Its `review` says whether it became current."""
-        reply = self._connection.create(f"{self.path}/refits")
-        return self._connection.wait(Fit.model_validate_json(reply.content))
+        return self._connection.wait(self._connection.create(Fit, f"{self.path}/refits"))
 
     def refits(self) -> Iterator[Fit]:
         return self._connection.each(Fit, f"{self.path}/refits")
 
     def promote(self, fit_id: str, *, pinned: bool = False) -> ModelState:
         choice = {"fit_id": fit_id, "pinned": pinned}
-        reply = self._connection.send("PUT", f"{self.path}/current", json=choice)
-        return ModelState.model_validate_json(reply.content)
+        return self._connection.ask(ModelState, "PUT", f"{self.path}/current", json=choice)
 
     def predict(
         self, table: AnyTable, *, explain: bool = False, **options: Unpack[ReadKeywords]
@@ -92,7 +90,8 @@ class NamedModel:
 
     def write_back(self, **options: Unpack[WriteBackKeywords]) -> UpdateFile:
         """The server remembers these guesses, so that they never come back as labels."""
-        return UpdateFile.of(self._connection.create(f"{self.path}/write-backs", options))
+        path = f"{self.path}/write-backs"
+        return UpdateFile.of(self._connection.send("POST", path, json=options, headers=once()))
 
     def write_backs(self) -> Iterator[WriteBack]:
         return self._connection.each(WriteBack, f"{self.path}/write-backs")
@@ -103,7 +102,8 @@ class NamedModel:
 
     def undo(self, write_back: int) -> UpdateFile:
         """A write-back that puts back what an earlier one replaced."""
-        return UpdateFile.of(self._connection.create(f"{self.path}/write-backs/{write_back}/undo"))
+        path = f"{self.path}/write-backs/{write_back}/undo"
+        return UpdateFile.of(self._connection.send("POST", path, headers=once()))
 
     def delete(self) -> None:
         self._connection.send("DELETE", self.path, repeatable=False)

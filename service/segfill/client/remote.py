@@ -37,7 +37,7 @@ def as_frame(reply: httpx.Response) -> pl.DataFrame:
 
 def fit_dataset(connection: Connection, dataset_id: str, spec: Spec) -> Fit:
     request = {"dataset_id": dataset_id, "spec": spec.model_dump(mode="json")}
-    return connection.wait(Fit.model_validate_json(connection.create("fits", request).content))
+    return connection.wait(connection.create(Fit, "fits", request))
 
 
 def predict_at(
@@ -52,8 +52,7 @@ def predict_at(
 
 
 def spot_check_at(connection: Connection, path: str, rows: int, favour: str | None) -> SpotCheck:
-    reply = connection.create(f"{path}/spot-checks", {"rows": rows, "favour": favour})
-    return SpotCheck.model_validate_json(reply.content)
+    return connection.create(SpotCheck, f"{path}/spot-checks", {"rows": rows, "favour": favour})
 
 
 @dataclass(frozen=True, repr=False, eq=False)
