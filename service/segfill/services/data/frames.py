@@ -14,11 +14,13 @@ from segfill_models import Spec, parse_spec
 from segfill_models.columns.meaning import TypedFrame
 
 
-def keep_table(context: Context, version: Version, table: Table) -> None:
-    key = (version.dataset_id, version.number)
+def bytes_held(cells: pl.DataFrame) -> int:
     # Polars counts a cell's text, but not the 16 bytes that point to it. Its parsed value takes 8.
-    cells = table.cells
-    context.cache.put(key, table, int(cells.estimated_size()) + 24 * cells.height * cells.width)
+    return int(cells.estimated_size()) + 24 * cells.height * cells.width
+
+
+def keep_table(context: Context, version: Version, table: Table) -> None:
+    context.cache.put((version.dataset_id, version.number), table, bytes_held(table.cells))
 
 
 def load_table(context: Context, version: Version, columns: list[str] | None = None) -> Table:
@@ -82,9 +84,8 @@ class FitInput:
         if (columns := Columns.of(self.spec)) is None or columns not in self.ledgers.all:
             return None
         needed = [columns.label, *self.ledgers.needed_for([columns.label])]
-        news = self.ledgers.judge(
-            load_table(context, self.version, needed), columns, self.spec
-        ).news
+        table = load_table(context, self.version, needed)
+        news = self.ledgers.judge(table, columns, self.spec).news
         return columns.page(PageKind.SEEN, self.version.dataset_id, news) if len(news) else None
 
     def check(self, context: Context) -> None:

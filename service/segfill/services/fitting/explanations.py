@@ -7,6 +7,7 @@ import polars as pl
 
 from segfill.errors import InvalidError
 from segfill.services.context import Context
+from segfill.services.data.frames import bytes_held
 from segfill.services.fitting.results import FitOnTable, LoadedFit, load_fit
 from segfill_models.segment.explanation.explainer import MOST_CANDIDATES
 from segfill_models.segment.explanation.schemas import Reason
@@ -27,7 +28,7 @@ def explainable(context: Context, fit_id: str) -> SegmentsOnTable:
 
     def load() -> tuple[SegmentsOnTable, int]:
         applied = FitOnTable.to_own_table(context, fit_id).segments()
-        size = 2 * int(applied.frame.estimated_size()) + applied.imputed.probabilities.nbytes
+        size = bytes_held(applied.frame) + applied.imputed.probabilities.nbytes
         return applied, size + _INDEX_BYTES_A_ROW * min(len(applied.frame), MOST_CANDIDATES)
 
     load_fit(context, fit_id)  # It may have been deleted since.
