@@ -44,6 +44,16 @@ class Pager:
         token = _check(self.listing, key.encode()) + key.encode()
         return base64.urlsafe_b64encode(token).decode().rstrip("=")
 
+    @property
+    def positions(self) -> slice:
+        """This page, of a list that never changes and so is paged by position."""
+        start = int(self.window.after or 0)
+        return slice(start, start + self.window.limit)
+
+    def next_within(self, total: int) -> str | None:
+        """The cursor that follows `positions`, in a list of so many items."""
+        return self.cursor(str(self.positions.stop) if self.positions.stop < total else None)
+
     def page(self, shape: type[R], found: tuple[Sequence[object], str | None]) -> Page[R]:
         items = [shape.model_validate(row) for row in found[0]]
         return Page(items=items, next=self.cursor(found[1]))

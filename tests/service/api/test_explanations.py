@@ -16,6 +16,8 @@ def test_rows_ids_pages_records_and_files_give_the_same_reasons(sqlite_server):
 
     paged = all_pages(sqlite_server, f"{fit}/explanations", limit=100)
     assert [item["row"] for item in paged] == list(range(0, 600, 4))
+    guesses = all_pages(sqlite_server, f"{fit}/guesses", limit=75)
+    assert [guess["row"] for guess in guesses] == list(range(0, 600, 4))
     path, body = f"{fit}/predictions?explain=true", {"records": [record]}
     (new,) = sqlite_server.call("POST", path, json=body).json()["items"]
     assert new["reasons"][0]["effect"] == pytest.approx(by_row["reasons"][0]["effect"], abs=1e-5)

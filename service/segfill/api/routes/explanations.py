@@ -55,10 +55,8 @@ def get_explanations(
     """
     applied = explanations.explainable(context, fit_id)
     if rows or ids:
-        return Explanations(
-            items=applied.explain(rows + explanations.rows_with(applied, ids)), next=None
-        )
-    start, blank = int(pager.window.after or 0), applied.imputed.rows
-    stop = start + pager.window.limit
-    cursor = pager.cursor(str(stop) if stop < len(blank) else None)
-    return Explanations(items=applied.explain(blank[start:stop]), next=cursor)
+        asked = rows + explanations.rows_with(applied, ids)
+        return Explanations(items=applied.explain(asked), next=None)
+    blank = applied.imputed.rows
+    items = applied.explain(blank[pager.positions])
+    return Explanations(items=items, next=pager.next_within(len(blank)))

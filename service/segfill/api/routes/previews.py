@@ -59,7 +59,5 @@ def get_guesses(
     search: Annotated[str, Query(description="Text in a cell or in the guess, in any case.")] = "",
 ) -> Guesses:
     """The rows whose label was missing, each with its cells, its best guess and the reason."""
-    start, limit = int(pager.window.after or 0), pager.window.limit
-    items, total = preview.guesses(context, fit_id, search.strip(), start, limit)
-    cursor = pager.cursor(str(start + limit) if start + limit < total else None)
-    return Guesses(items=items, total=total, next=cursor)
+    items, total = preview.guesses(context, fit_id, search.strip(), pager.positions)
+    return Guesses(items=items, total=total, next=pager.next_within(total))

@@ -27,10 +27,8 @@ class Guess(Record):
     reason: str
 
 
-def guesses(
-    context: Context, fit_id: str, search: str, start: int, count: int
-) -> tuple[list[Guess], int]:
-    """Some of the rows that have `search` in a cell or in their guess, and how many have."""
+def guesses(context: Context, fit_id: str, search: str, page: slice) -> tuple[list[Guess], int]:
+    """A page of the rows that have `search` in a cell or in their guess, and how many have."""
     applied = explainable(context, fit_id)
     with context.database.read() as session:
         version = datasets.used_by(session, fits.get(session, fit_id))
@@ -41,7 +39,7 @@ def guesses(
     for cells in [labels, *records] if search else []:
         has_it = cells.str.to_lowercase().str.contains(search.lower(), literal=True)
         matches |= has_it.fill_null(False).to_numpy()
-    places = np.flatnonzero(matches)[start : start + count]
+    places = np.flatnonzero(matches)[page]
     rows, ids = imputed.rows[places], table.ids(spec.id_column)
     reasons = applied.explainer.sentences(applied.frame[rows], imputed.best[places])
     found = [
