@@ -253,16 +253,17 @@ def test_the_lists_keep_up_and_a_model_gives_its_latest_table(home, network, ser
     refit = server.wait(server.call("POST", "/v1/models/sizes/refits").json()["id"])
     server.call("PUT", f"/v1/datasets/{dataset_id}", content=deals(rows=210).write_csv().encode())
     held = refit | {"review": {"promoted": False, "reason": "Skill fell."}}
+    failed = held | {"id": "other", "status": "failed"}
     network.once("GET fits.limit=10", answer(200, items=[held | {"status": "running"}], next=None))
-    network.once("GET fits.limit=10", answer(200, items=[held], next="more"))
+    network.once("GET fits.limit=10", answer(200, items=[held, failed], next="more"))
     home.reload()
-    expect(home.locator("#fits-rows")).to_contain_text("Held back")
-    with network.holding("GET fits.limit=11"):
+    expect(home.locator("#fits-rows td:last-child")).to_have_text(["Held back", "Failed"])
+    with network.holding("GET fits.limit=12"):
         press(home, "Show more fits")
-        network.wait(lambda: network.count("limit=11"))
+        network.wait(lambda: network.count("limit=12"))
         press(home, "Show more fits")
     expect(home.locator("#fits-rows tr")).to_have_count(
-        len(server.read("/v1/fits", limit=11)["items"])
+        len(server.read("/v1/fits", limit=12)["items"])
     )
 
     home.get_by_role("link", name="sizes", exact=True).click()

@@ -15,7 +15,8 @@ const link = (kind, id, text) => element("a", { id: `${kind}-${id}`, href: `#${q
 function fitCells({ id, spec, model, dataset_name, created_at, status, review }) {
   const subject = spec.segment ?? `${spec.kind} fit`;
   const origin = model ?? dataset_name;
-  const outcome = review?.promoted === false ? OUTCOMES.held_back : STATUSES[status];
+  const isHeldBack = status === "succeeded" && review?.promoted === false;
+  const outcome = isHeldBack ? OUTCOMES.held_back : STATUSES[status];
   return [link("fit", id, origin ? `${subject}, in ${origin}` : subject), when(created_at), outcome];
 }
 
