@@ -1,5 +1,6 @@
 """The one answer about a fit's blank rows, in plain words. The page and the report both give it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from segfill.display import listed
@@ -11,12 +12,18 @@ from segfill_models.segment.evaluation.trade_off import (
     dependable,
     lowest_threshold,
 )
-from segfill_models.segment.schemas import Evaluation, MissingnessReport, TradeOffPoint
+from segfill_models.segment.schemas import (
+    ColumnSignal,
+    Evaluation,
+    MissingnessReport,
+    TradeOffPoint,
+)
 
 Trust = Literal["yes", "partly", "unconfirmed", "no", "no_gaps"]
 
 _PRECISIONS = (0.7, 0.9, 0.95, 0.99)
 _MOST, _FEW = 0.75, 0.1  # Shares of the gaps.
+_LEADING_SHARE = 0.1  # Of the signal.
 _NEXT_STEPS: dict[Trust, str] = {
     "yes": "Take the filled file. A spot check of some random blank rows would confirm it.",
     "partly": "Take the filled file, and have someone go through the gaps that it leaves.",
@@ -180,6 +187,11 @@ def _basis(evaluation: Evaluation, missingness: MissingnessReport, differ: bool)
     )
 
 
+def leading_columns(signals: Sequence[ColumnSignal]) -> list[str]:
+    """The few that are worth naming, of columns that come strongest first."""
+    return [signal.column for signal in signals[:3] if signal.share >= _LEADING_SHARE]
+
+
 def _above_all(missingness: MissingnessReport) -> str:
-    columns = [signal.column for signal in missingness.columns[:3] if signal.share >= _FEW]
+    columns = leading_columns(missingness.columns)
     return f", above all in {listed(columns)}" if columns else ""

@@ -9,10 +9,10 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from segfill import display
+from segfill.content_policies import REPORT_POLICY
 from segfill.report import fiml, segments
 from segfill.report.source import Source
 from segfill.tables.errors import counted
-from segfill.web.pages import REPORT_POLICY
 from segfill_models.base import ModelOnTable
 
 __all__ = ["Source", "render_report"]

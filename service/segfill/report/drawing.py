@@ -28,14 +28,15 @@ _STYLE: dict[Any, object] = {
     "legend.frameon": False,
     "legend.fontsize": 10,
 }
+_INCHES = 4.6, 3.5
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _ONE_AT_A_TIME = threading.Lock()  # Matplotlib's settings are global.
 
 
-def plot(draw: Callable[[Axes], None], width: float = 4.6, height: float = 3.5) -> Markup:
+def plot(draw: Callable[[Axes], None]) -> Markup:
     """A whole plot, with its axes, which keeps its proportions."""
     with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE):
-        figure = Figure((width, height), layout="constrained")
+        figure = Figure(_INCHES, layout="constrained")
         draw(figure.add_subplot())
         document = io.StringIO()
         figure.savefig(document, format="svg", transparent=True, metadata=_NO_METADATA)

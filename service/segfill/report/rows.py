@@ -33,6 +33,14 @@ class RowChart:
     """Each tick's distance from the left, from 0 to 1, and its text."""
 
 
+def _brief(tick: float) -> str:
+    """Short enough for five to fit across a phone."""
+    for unit, size in [("bn", 1e9), ("m", 1e6), ("k", 1e3)]:
+        if size <= abs(tick) < 1000 * size:
+            return number(tick / size) + unit
+    return number(tick)
+
+
 def densities(
     labels: Sequence[str], values: Sequence[str], draws: Floats, within: Span | None = None
 ) -> RowChart:
@@ -51,7 +59,7 @@ def intervals(
     labels: Sequence[str],
     values: Sequence[str],
     series: Series,
-    tick_text: Callable[[float], str] | None = None,
+    tick_text: Callable[[float], str] = _brief,
     within: Span | None = None,
     bounds: Sequence[Span] = (),
 ) -> RowChart:
@@ -66,7 +74,7 @@ def intervals(
             # Dots and squares are the caps of lines of no length, which no stretching distorts.
             reach = 0.1 if shape == "tick" else 0
             marks += [(f"{shape} interval", interval, y), (shape, estimate, [y - reach, y + reach])]
-    return _chart(labels, values, marks, span, tick_text or _brief)
+    return _chart(labels, values, marks, span, tick_text)
 
 
 def bars(labels: Sequence[str], amounts: Sequence[float], text: Callable[[float], str]) -> RowChart:
@@ -97,14 +105,6 @@ def _chart(
             paths.append((style, "M" + "L".join(f"{x:.2f} {y:.1f}" for x, y in points)))
     placed = [((tick - low) / (high - low), tick_text(tick)) for tick in ticks]
     return RowChart(labels, values, paths, placed)
-
-
-def _brief(tick: float) -> str:
-    """Short enough for five to fit across a phone."""
-    for unit, size in [("bn", 1e9), ("m", 1e6), ("k", 1e3)]:
-        if size <= abs(tick) < 1000 * size:
-            return number(tick / size) + unit
-    return number(tick)
 
 
 def _ends(found: Estimate | Parameter | float | None) -> tuple[float | None, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segfill.advice import advise
+from segfill.advice import advise, leading_columns
 from segfill.report import analysis
 from segfill.tables import Table
 from segfill_models.columns.provenance import added_name
@@ -56,6 +56,7 @@ def contents(applied: SegmentsOnTable, table: Table) -> dict[str, object]:
         "added_name": added_name,
         "portraits": _portraits(applied, chosen.min_confidence if chosen else 0),
         "mistakes": sorted(mistakes, key=lambda cell: -cell.rows),
+        "leading": leading_columns(evaluation.columns),
         "id_column": None if ids is None else ids.name,
         "doubts": [
             Doubt(

@@ -1,5 +1,5 @@
-"""What people look at: the page, the API's documentation and, in `report`, a fit's report."""
+"""The page, and the API's documentation."""
 
-from segfill.web.pages import REPORT_POLICY, router
+from segfill.web.pages import router
 
-__all__ = ["REPORT_POLICY", "router"]
+__all__ = ["router"]

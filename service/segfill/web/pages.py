@@ -6,15 +6,9 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
 
-_NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'"
-REPORT_POLICY = f"{_NOTHING_ELSE}; style-src 'unsafe-inline'; img-src data:"
-"""The content security policy of a report: its own styles, and no script."""
-# Inline styles are allowed because a report shown in the page inherits this policy.
-_PAGE_POLICY = (
-    f"{_NOTHING_ELSE}; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; frame-ancestors 'none'"
-)
-_HEADERS = {"Content-Security-Policy": _PAGE_POLICY, "Cache-Control": "no-cache"}
+from segfill.content_policies import PAGE_POLICY
+
+_HEADERS = {"Content-Security-Policy": PAGE_POLICY, "Cache-Control": "no-cache"}
 
 _STATIC = Path(__file__).with_name("static")
 _SWAGGER_UI = Path(str(files("fastapi_offline") / "static"))

@@ -165,6 +165,12 @@ def test_many_segments_are_cut_down_in_the_charts_but_all_listed():
     assert all(f">{label}</th>" in report("many segments") for label in LONG)
 
 
+def test_columns_left_off_the_map_are_told_of_even_if_every_pattern_is_shown(monkeypatch):
+    monkeypatch.setattr("segfill.report.fiml._MAPPED_COLUMNS", 2)
+    text = " ".join(render_report(*fitted("normal")).split())
+    assert "is a blank. The 2 columns with most blanks are shown." in text
+
+
 def test_reports_drawn_at_once_do_not_disturb_each_other():
     lifetime = fitted("lifetime")
     with ThreadPoolExecutor(3) as threads:
@@ -177,9 +183,9 @@ def test_rounding_never_overstates():
     assert [promised_percent(p) for p in (0.899, 0.29, None)] == [89, 29, 0]
 
 
-def test_the_page_needs_no_matplotlib_and_the_report_no_jax():
-    script = (
-        "import sys, segfill.web; assert 'matplotlib' not in sys.modules; "
-        "import segfill.report; assert 'jax' not in sys.modules"
-    )
+@pytest.mark.parametrize(
+    ("package", "unneeded"), [("web", {"matplotlib"}), ("report", {"jax", "fastapi"})]
+)
+def test_the_page_and_the_report_load_only_what_they_need(package, unneeded):
+    script = f"import sys, segfill.{package}; assert not {unneeded} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -10,11 +10,11 @@ from segfill.api.admission import HEAVY
 from segfill.api.downloads import download, file_formats, send_file
 from segfill.api.file_names import content_disposition, named_after
 from segfill.api.parameters import ContextDep, FitId, ModelName
+from segfill.content_policies import REPORT_POLICY
 from segfill.services.fitting import reports, results
 from segfill.services.fitting.results import FitOnTable
 from segfill.tables import CsvOptions, Format
 from segfill.tables.totals import totals_table
-from segfill.web import REPORT_POLICY
 from segfill_models.base import FillOptions
 from segfill_models.kinds import AnySummary
 from segfill_models.segment.evaluation.changes import Changes
