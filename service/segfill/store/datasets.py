@@ -36,12 +36,9 @@ class PackedTable:
         """The `file` that the table came from is kept if it is a workbook to hand back."""
         columns = [column.model_dump(mode="json") for column in table.describe()]
         reading = table.reading.model_dump(mode="json")
-        parquet = io.BytesIO()
-        table.cells.write_parquet(parquet, compression="lz4", statistics=False)
-        origin, workbook = (
-            table.origin.model_dump(mode="json"),
-            file if table.origin.placement else b"",
-        )
+        origin = table.origin.model_dump(mode="json")
+        table.cells.write_parquet(parquet := io.BytesIO(), compression="lz4", statistics=False)
+        workbook = file if table.origin.placement else b""
         return cls(parquet.getvalue(), len(table.cells), columns, reading, origin, notes, workbook)
 
 

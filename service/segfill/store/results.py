@@ -1,4 +1,4 @@
-"""What a fit leaves behind: its model, its reports and its imputed records."""
+"""What a fit leaves behind: its model, its documents and its imputed records."""
 
 import io
 from dataclasses import dataclass
@@ -43,22 +43,22 @@ class PackedResult:
 
     model: bytes
     shared: dict[str, bytes]
-    reports: dict[str, str]
+    documents: dict[str, str]
     imputations: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, model: Model, reports: dict[str, Record], imputed: Predictions | None) -> Self:
-        documents = {name: report.model_dump_json() for name, report in reports.items()}
+    def of(cls, model: Model, documents: dict[str, Record], imputed: Predictions | None) -> Self:
+        as_json = {name: document.model_dump_json() for name, document in documents.items()}
         imputations = [] if imputed is None else _imputation_chunks(imputed)
         shared: dict[str, bytes] = {}
-        return cls(segfill_models.save(model, shared), shared, documents, imputations)
+        return cls(segfill_models.save(model, shared), shared, as_json, imputations)
 
 
 def add(session: Session, fit_id: str, result: PackedResult) -> None:
     shared_files.add(session, result.shared)
     chunks.put(session, ModelChunk, result.model, fit_id=fit_id)
-    reports = [{"fit_id": fit_id, "name": n, "document": d} for n, d in result.reports.items()]
-    session.execute(sa.insert(Report), reports)
+    rows = [{"fit_id": fit_id, "name": n, "document": d} for n, d in result.documents.items()]
+    session.execute(sa.insert(Report), rows)
     for chunk in result.imputations:
         session.execute(sa.insert(ImputationChunk), {"fit_id": fit_id, **chunk})
 

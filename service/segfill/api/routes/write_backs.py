@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from segfill.api.admission import HEAVY, admitted, pull
 from segfill.api.downloads import file_formats, spooled
 from segfill.api.errors import problems
+from segfill.api.file_names import content_disposition
 from segfill.api.paging import Page, PagerDep
 from segfill.api.parameters import ContextDep, IdempotencyKeyDep, ModelName
 from segfill.api.resources import WriteBack
@@ -25,8 +26,7 @@ Number = Annotated[int, Path(ge=1, lt=2**31, description="The write-back's id.")
 
 def _reply(file: UpdateFile) -> Response:
     page = file.page
-    headers = {
-        "Content-Disposition": 'attachment; filename="write-back.csv"',
+    headers = content_disposition("write-back.csv") | {
         "Segfill-Fit-Id": str(page.fit_id),
         "Segfill-Rows-Left": str(file.rows_left),
     }

@@ -109,7 +109,7 @@ def _revise(
 
 
 def replace(context: Context, dataset_id: str, incoming: Incoming) -> Version:
-    def replaced(before: Table, _id_column: str | None) -> _Revision:
+    def replaced(before: Table, _fixed: str | None) -> _Revision:
         limits = context.settings.limits
         return _Revision(*read_table(incoming.body, incoming.options, limits, before.reading))
 

@@ -1,4 +1,4 @@
-"""Using a finished fit: its reports, its predictions, and what it says about a table."""
+"""Using a finished fit: its documents, its predictions, and what it says about a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from segfill.errors import ConflictError, InvalidError, NotFoundError
 from segfill.services.context import Context
 from segfill.services.data.frames import FitInput, load_table
-from segfill.services.named_models.review import Review, shrinkage
+from segfill.services.named_models.review import Review, optional_columns, shrinkage
 from segfill.store import datasets, fits, models, results
 from segfill.store.results import DocumentName
 from segfill.store.schema import Fit, Status
@@ -58,8 +58,7 @@ def _cached(context: Context, session: Session, fit_id: str) -> LoadedFit:
         model, size = results.read_model(session, fit_id)
         fit = fits.get(session, fit_id)
         reading = Reading.model_validate(datasets.used_by(session, fit).reading)
-        optional = Review.model_validate(fit.review).optional_columns if fit.review else []
-        return LoadedFit(fit_id, model, reading, optional), size
+        return LoadedFit(fit_id, model, reading, optional_columns(fit)), size
 
     return context.cache.fetch(fit_id, load)
 

@@ -13,6 +13,7 @@ from segfill.services.named_models.review import (
     Review,
     compare,
     held,
+    optional_columns,
     promoted,
 )
 from segfill.store import datasets, fits, models, results
@@ -42,10 +43,8 @@ def note_refusal(context: Context, name: str, reason: str) -> None:
 
 def _inputs(session: Session, fit: Fit) -> Inputs:
     summary = json.loads(results.read_document(session, fit.id, "summary") or "{}")
-    optional = Review.model_validate(fit.review).optional_columns if fit.review else []
-    return Inputs(
-        summary.get("predictors", []), datasets.used_by(session, fit).column_names, optional
-    )
+    present = datasets.used_by(session, fit).column_names
+    return Inputs(summary.get("predictors", []), present, optional_columns(fit))
 
 
 def review(session: Session, model: NamedModel, fit: Fit) -> Review:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
 
+from segfill.store.schema import Fit
 from segfill_models.base import ModelOnTable, Skill
 from segfill_models.columns.spelling import fold
 from segfill_models.records import Record
@@ -62,6 +63,10 @@ def promoted(reason: str, *warnings: str) -> Review:
 
 def held(reason: str, *, data_rejected: bool = False) -> Review:
     return Review(promoted=False, reason=reason, warnings=[], data_rejected=data_rejected)
+
+
+def optional_columns(fit: Fit) -> list[str]:
+    return Review.model_validate(fit.review).optional_columns if fit.review else []
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -69,9 +69,8 @@ def due(latest: SegmentsOnTable, rows: pl.DataFrame, *, resend: bool) -> pl.Data
     label, standing, cell = (label_keys(rows[name]) for name in ("label", "standing", "cell"))
     unseen = (rows["standing_event"] != Event.ECHOED).fill_null(False)
     is_answer = rows["event"] == Event.RELAYED
-    differs = label.ne_missing(standing) | is_answer & rows["standing_event"].ne_missing(
-        Event.RELAYED
-    )
+    is_unrelayed = is_answer & rows["standing_event"].ne_missing(Event.RELAYED)
+    differs = label.ne_missing(standing) | is_unrelayed
     # A cell that someone has emptied needs no retraction.
     matters = label.is_not_null() | cell.is_not_null() | unseen
     outdated = is_answer | ~_still_supported(latest, rows)
