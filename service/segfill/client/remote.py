@@ -1,7 +1,7 @@
 """A fit on a server, and the tables that are sent to it."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -15,7 +15,7 @@ from segfill.client.connection import Connection
 from segfill.client.resources import Fit, SpotCheck
 from segfill.library.inputs import AnyTable, Frame, Input, input_of
 from segfill.library.keywords import ReadKeywords, read_options
-from segfill.library.result import Result
+from segfill.library.result import FilledFile, Result
 from segfill.tables import Format, ReadOptions
 from segfill_models import Spec
 from segfill_models.base import FillOptions
@@ -109,11 +109,11 @@ class RemoteResult(Result):
     def _report(self) -> str:
         return self._get("report").text
 
-    def _filled_file(
-        self, options: FillOptions, format: Format
-    ) -> tuple[Iterable[bytes], list[str]]:
+    def _filled_file(self, options: FillOptions, format: Format) -> FilledFile:
         reply = self._get("filled", format=format, **options.model_dump())
-        return [reply.content], json.loads(reply.headers.get("Segfill-Notes", "[]"))
+        notes = json.loads(reply.headers.get("Segfill-Notes", "[]"))
+        guarded = int(reply.headers.get("Segfill-Guarded-Cells", 0))
+        return FilledFile([reply.content], notes, guarded)
 
     def _probabilities(self) -> pl.DataFrame:
         return as_frame(self._get("probabilities", format="parquet"))

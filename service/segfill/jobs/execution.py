@@ -39,7 +39,7 @@ def _changes(context: Context, name: str, given: FitInput, after: ModelOnTable) 
         with context.database.read() as session:
             current_id = models.current_fit_id(session, name)
         if current_id and given.spec.label_column:
-            before = FitOnTable.to_own_table(context, current_id).applied()
+            before = FitOnTable.to_own_table(context, current_id).applied
             return after.changes_since(before, given.ledgers.written_back(given.spec))
     return None
 

@@ -1,6 +1,6 @@
 """Reading, fitting and filling in this process, through the same code as the service."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -21,12 +21,11 @@ from segfill.library.keywords import (
     read_options,
 )
 from segfill.library.progress import reporting
-from segfill.library.result import Result
+from segfill.library.result import FilledFile, Result
 from segfill.settings import Settings
 from segfill.tables import (
     Format,
     Limits,
-    Reading,
     Table,
     TableError,
     check_size,
@@ -41,8 +40,6 @@ from segfill_models.segment.explanation.schemas import Explanation
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.schemas import Evaluation, Totals, TotalsQuery
 from segfill_models.segment.spec import LabelSpec
-
-_GUARDED = "Cells that got an apostrophe, so that no spreadsheet runs them: {:,}."
 
 
 @dataclass(frozen=True)
@@ -117,8 +114,8 @@ class LocalResult(Result):
         self, table: AnyTable, *, explain: bool = False, **options: Unpack[ReadKeywords]
     ) -> Frame:
         model, limits = self._segments.model, self._prepared.limits
-        given, used = input_of(table, limits), {*model.inputs, model.spec.id_column}
-        like = Reading(columns=[c for c in self._prepared.table.reading.columns if c.name in used])
+        given = input_of(table, limits)
+        like = self._prepared.table.reading.only({*model.inputs, model.spec.id_column})
         read, _ = read_table(given.content, read_options(options), limits, like)
         scored = model.predict(records := read.frame(as_text=model.spec.text_columns()))
         frame = scored.to_frame()
@@ -143,12 +140,10 @@ class LocalResult(Result):
         source = Source(self._prepared.table, self._fitted_at, self._input.name, self.notes)
         return render_report(self._fitted, source)
 
-    def _filled_file(
-        self, options: FillOptions, format: Format
-    ) -> tuple[Iterable[bytes], list[str]]:
+    def _filled_file(self, options: FillOptions, format: Format) -> FilledFile:
         filling = self.filling if options == self._options else self._fitted.fill(options)
         output = write_filled(self._prepared.workbook, self._prepared.table, filling, format)
-        return output, output.notes + [_GUARDED.format(output.guarded)] * bool(output.guarded)
+        return FilledFile(output, output.notes, output.guarded)
 
     def _probabilities(self) -> pl.DataFrame:
         return self._segments.imputed.to_frame()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import polars as pl
 
@@ -20,6 +20,14 @@ from segfill_models.base import FillOptions
 from segfill_models.kinds import AnySummary
 from segfill_models.segment.explanation.schemas import Explanation
 from segfill_models.segment.schemas import Evaluation, Totals, TotalsQuery
+
+_GUARDED = "Cells that got an apostrophe, so that no spreadsheet runs them: {:,}."
+
+
+class FilledFile(NamedTuple):
+    pieces: Iterable[bytes]
+    notes: list[str]
+    guarded: int
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,9 +83,9 @@ class Result(ABC):
     def write(self, path: AnyPath) -> list[str]:
         """Saves the filled table in the format that the ending names. Returns notes on the file."""
         check_output(path := Path(path), [self._input.content])
-        pieces, notes = self._filled_file(self._options, format_of(path))
+        pieces, notes, guarded = self._filled_file(self._options, format_of(path))
         write_whole(path, pieces)
-        return notes
+        return [*notes, _GUARDED.format(guarded)] if guarded else notes
 
     def report(self, path: AnyPath) -> None:
         """Saves the report, as one HTML file."""
@@ -96,7 +104,7 @@ class Result(ABC):
         )
 
     def _filled_frame(self, options: FillOptions) -> Frame:
-        pieces, _ = self._filled_file(options, "parquet")
+        pieces = self._filled_file(options, "parquet").pieces
         return self._input.restored(pl.read_parquet(b"".join(pieces)))
 
     @property
@@ -104,9 +112,7 @@ class Result(ABC):
     def _report(self) -> str: ...
 
     @abstractmethod
-    def _filled_file(
-        self, options: FillOptions, format: Format
-    ) -> tuple[Iterable[bytes], list[str]]: ...
+    def _filled_file(self, options: FillOptions, format: Format) -> FilledFile: ...
 
     @abstractmethod
     def _probabilities(self) -> pl.DataFrame: ...

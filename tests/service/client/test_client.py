@@ -43,6 +43,12 @@ def test_the_library_the_command_and_the_client_agree(client, tmp_path):
     pd.testing.assert_frame_equal(*(r.predict(records, explain=True) for r in (here, there)))
 
 
+def test_the_library_and_the_client_both_count_guarded_cells(client, tmp_path):
+    table = deals().with_columns(Note=pl.when(pl.int_range(pl.len()) < 2).then(pl.lit("=1+1")))
+    here, there = (way.fit(table, SPEC).write(tmp_path / "out.csv") for way in (segfill, client))
+    assert here == there == ["Cells that got an apostrophe, so that no spreadsheet runs them: 2."]
+
+
 def test_a_pandas_frame_is_filled_spot_checked_and_refitted(client):
     frame = pd.DataFrame(deals().to_dict(as_series=False)).set_index("Id")
     result = client.fit(frame, SPEC)

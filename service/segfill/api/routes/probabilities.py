@@ -187,10 +187,8 @@ def get_probabilities(
     if format != "json":
         name = results.dataset_name(context, fit_id)
         return _as_file(loaded, _table(results.imputations(context, loaded), top), format, name)
-    start, limit = int(pager.window.after or 0), pager.window.limit
-    more = start + limit < loaded.segment_model.summary.unlabelled
-    cursor = pager.cursor(str(start + limit) if more else None)
-    page = results.imputations(context, loaded, start, limit)
+    cursor = pager.next_within(loaded.segment_model.summary.unlabelled)
+    page = results.imputations(context, loaded, pager.positions.start, pager.window.limit)
     return _as_json(loaded, page, _items(page, top), next=cursor)
 
 

@@ -16,4 +16,4 @@ def render(applied: FitOnTable) -> str:
     fitted_at = (fit.finished_at or fit.created_at).astimezone(UTC)
     table = load_table(context, version)
     source = Source(table, fitted_at, applied.dataset_name, version.notes, fit.id)
-    return render_report(applied.applied(), source)
+    return render_report(applied.applied, source)

@@ -42,8 +42,7 @@ class LoadedFit:
     @cached_property
     def input_reading(self) -> Reading:
         """How to read the columns that a prediction uses. Faults in any other do not matter."""
-        used = {*self.segment_model.inputs, self.segment_model.spec.id_column}
-        return Reading(columns=[column for column in self.reading.columns if column.name in used])
+        return self.reading.only({*self.segment_model.inputs, self.segment_model.spec.id_column})
 
 
 def _require_success(session: Session, fit_id: str) -> None:
@@ -166,7 +165,7 @@ class FitOnTable:
         return replace(self, given=self.fitted)
 
     @cached_property
-    def _applied(self) -> ModelOnTable:
+    def applied(self) -> ModelOnTable:
         model, frame, stored = self.loaded.model, self.given.table(self.context).frame, None
         if self.given is self.fitted and model.spec.label_column:
             stored = imputations(self.context, self.loaded)
@@ -175,12 +174,9 @@ class FitOnTable:
                 stored = None
         return model.on(frame, stored)
 
-    def applied(self) -> ModelOnTable:
-        return self._applied
-
     def segments(self, *, whole: bool = False) -> SegmentsOnTable:
         """`whole` adds the columns that the fit did not read."""
-        model, applied = self.loaded.segment_model, self._applied
+        model, applied = self.loaded.segment_model, self.applied
         frame = self.given.table(self.context, whole=True).frame if whole else applied.frame
         return model.on(frame, applied.imputed)
 
@@ -193,4 +189,4 @@ class FitOnTable:
         table = load_table(self.context, self.given.version)
         with self.context.database.read() as session:
             book = datasets.load_workbook(session, self.given.version) if format == "xlsx" else None
-        return write_filled(book, table, self.applied().fill(options), format, csv)
+        return write_filled(book, table, self.applied.fill(options), format, csv)

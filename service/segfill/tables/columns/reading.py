@@ -5,6 +5,7 @@ Each rule is written once, for one cell. A long column gets the same result by w
 
 import math
 import re
+from collections.abc import Container
 from datetime import datetime
 from functools import cached_property, partial
 
@@ -171,6 +172,9 @@ class Reading(Record):
     @property
     def names(self) -> list[str]:
         return list(self.by_name)
+
+    def only(self, names: Container[str | None]) -> "Reading":
+        return Reading(columns=[column for column in self.columns if column.name in names])
 
     def find(self, header: str) -> ColumnReading | None:
         """The column that a header names, whatever its case, width or outer spaces."""
