@@ -21,7 +21,7 @@ from tests.models.support import (
 )
 
 from segfill_models import fit
-from segfill_models.inference.runtime import configure
+from segfill_models.inference.runtime import configure, jit
 from segfill_models.segment.regression import fit as fitting
 
 configure()
@@ -31,19 +31,33 @@ def row_by_row(x, y, z, level, levels):
     alpha = numpyro.sample("alpha", dist.Gamma(1, 1).expand([3]))
     theta = numpyro.sample("theta", dist.Dirichlet(alpha))
     scales = numpyro.sample("scales", dist.InverseGamma(5, 5).expand([4]))
-    free = numpyro.sample("free", dist.Normal(0, scales[:3]))
-    # Conditions independent normals on a sum of zero.
-    effect = free - scales[:3] ** 2 * free.sum() / jnp.sum(scales[:3] ** 2)
-    numpyro.deterministic("effect", effect)
+    # Independent normals, given a sum of zero: their joint density over that of the sum.
+    free = numpyro.sample("free", dist.Normal(0, scales[:2]))
+    effect = numpyro.deterministic("effect", jnp.append(free, -free.sum()))
+    numpyro.factor("last", dist.Normal(0, scales[2]).log_prob(effect[2]))
+    numpyro.factor("sum", -dist.Normal(0, jnp.linalg.norm(scales[:3])).log_prob(0))
     mean = numpyro.sample("intercept", dist.Normal(0, 10))
     mean += numpyro.sample("coef", dist.Normal(0, scales[3])) * x
     if levels:
         spread = numpyro.sample("spread", dist.HalfNormal(1))
         mean += spread * numpyro.sample("levels", dist.Normal(0, 1).expand([levels]))[level]
     sigma = numpyro.sample("sigma", dist.HalfNormal(2))
-    joint = jnp.log(theta) + dist.Normal(mean[:, None] + effect, sigma).log_prob(y[:, None])
-    allowed = (z[:, None] < 0) | (z[:, None] == jnp.arange(3))
-    numpyro.factor("rows", jax.nn.logsumexp(joint, axis=1, where=allowed).sum())
+    joint = jnp.log(theta)[:, None] + dist.Normal(mean + effect[:, None], sigma).log_prob(y)
+    known, blank = np.flatnonzero(z >= 0), np.flatnonzero(z < 0)
+    numpyro.factor("known", joint[z[known], known].sum())
+    numpyro.factor("blank", jax.nn.logsumexp(joint[:, blank], axis=0).sum())
+
+
+def nuts_draws(*data):
+    """Compiled as a whole, since NumPyro would compile each step of its set-up on its own."""
+
+    def run(key):
+        kernel = NUTS(lambda: row_by_row(*data))
+        sampler = MCMC(kernel, num_warmup=300, num_samples=2000, progress_bar=False)
+        sampler.run(key)
+        return sampler.get_samples()
+
+    return jax.device_get(jit(run)(jax.random.key(0)))
 
 
 def simulate(rows, levels):
@@ -61,9 +75,7 @@ def simulate(rows, levels):
 def test_agrees_with_nuts(rows, levels):
     frame, arrays = simulate(rows, levels)
     model = fit(frame, REGRESSION | {"covariates": ["x", "rep"] if levels else ["x"]})
-    sampler = MCMC(NUTS(row_by_row), num_warmup=300, num_samples=2000, progress_bar=False)
-    sampler.run(jax.random.key(0), *arrays, levels)
-    draws = sampler.get_samples()
+    draws = nuts_draws(*arrays, levels)
     exact = {"intercept": draws["intercept"], "coef[x]": draws["coef"], "sigma": draws["sigma"]}
     for k, name in enumerate(NAMES[:3]):
         exact |= {f"effect[{name}]": draws["effect"][:, k], f"theta[{name}]": draws["theta"][:, k]}
