@@ -11,6 +11,7 @@ SPEC = {
     "covariates": ["Seats", "Region"],
     "id_column": "Id",
 }
+NORMAL_SPEC = {"kind": "normal", "columns": ["Amount", "Seats"]}  # It compiles nothing.
 RECORD = {"Amount": 150, "Seats": 10, "Region": "East"}
 
 

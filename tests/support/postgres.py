@@ -44,7 +44,8 @@ class Postgres:
         )
 
     def start(self) -> None:
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200"
+        # No test cuts the power, so nothing need reach the disk.
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200 -c fsync=off"
         self._run("pg_ctl", "start", "--log=log", f"--options={options}")
 
     def stop(self) -> None:

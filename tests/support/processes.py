@@ -29,6 +29,13 @@ def spawned_by(process):
     return until(find)
 
 
+def frozen_compute(worker):
+    """Its compute process, stopped. That holds a fit, or spares the import of JAX for none."""
+    compute = spawned_by(worker)
+    compute.suspend()
+    return compute
+
+
 def is_gone(process):
     try:
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

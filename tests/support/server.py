@@ -27,12 +27,12 @@ def free_port() -> int:
 
 
 def until(condition: Callable[[], T | None], seconds: float = 120) -> T:
-    """Polls until the condition gives something true, and returns it."""
-    deadline = time.monotonic() + seconds
+    """Polls, ever less often, until the condition gives something true, and returns it."""
+    started = time.monotonic()
     while not (outcome := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > seconds:
             raise TimeoutError(f"still not true after {seconds} s")
-        time.sleep(0.02)
+        time.sleep(min(0.02 + waited / 20, 0.2))
     return outcome
 
 

@@ -57,7 +57,7 @@ parameters = {{ "path.name" = "{deleted_name}" }}
 
 def industries(seed=0):
     """Row 17, which an example answers for, is blank."""
-    return deals(seed=seed)[3:].select("Id", "Amount", "Region", Industry="Segment")
+    return deals(120, seed)[3:].select("Id", "Amount", "Region", Industry="Segment")
 
 
 def resources(server):
@@ -75,7 +75,7 @@ def resources(server):
         "deleted_id": server.upload(csv(industries())),
         "cancelled_id": server.submit(model.dataset_id, SPEC),
         "deleted_fit_id": server.submit(model.dataset_id, SPEC),
-        "deleted_name": Model(server).name,
+        "deleted_name": Model(server, industries(), spec=SPEC).name,
     }
 
 

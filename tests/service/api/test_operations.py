@@ -5,7 +5,7 @@ from datetime import datetime
 from tests.support.api import Model, metrics
 from tests.support.database import sql
 from tests.support.deals import RECORD, SPEC, csv, deals
-from tests.support.processes import log_lines
+from tests.support.processes import frozen_compute, log_lines
 from tests.support.server import serve, until
 
 from segfill.logs import JsonFormatter
@@ -76,11 +76,14 @@ def test_an_unexpected_error_gives_away_only_its_type(caplog):
 
 def test_the_queues_history_is_pruned_and_the_fit_stays(storage):
     jobs = "dbos.workflow_status" if "database_url" in storage else "workflow_status"
-    with serve(**storage, heartbeat_seconds=0.2, history_seconds=0.1) as server:
+    settings = {**storage, "workers": 0, "heartbeat_seconds": 0.2, "history_seconds": 0.1}
+    with serve(**settings) as server:
         fit_id = server.submit(server.upload(csv(deals())), SPEC)
         assert sql(storage, f"SELECT 1 FROM {jobs}")
         server.call("POST", f"/v1/fits/{fit_id}/cancel")
-        until(lambda: not sql(storage, f"SELECT 1 FROM {jobs}"))
+        with server.worker() as worker:
+            frozen_compute(worker)
+            until(lambda: not sql(storage, f"SELECT 1 FROM {jobs}"))
         assert server.read(f"/v1/fits/{fit_id}")["status"] == "cancelled"
 
 

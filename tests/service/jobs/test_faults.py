@@ -9,9 +9,9 @@ import psutil
 import pytest
 from tests.support.api import Model, all_pages, metrics, refused
 from tests.support.database import sql
-from tests.support.deals import SPEC, csv, deals
+from tests.support.deals import NORMAL_SPEC, SPEC, csv, deals
 from tests.support.postgres import cluster
-from tests.support.processes import is_gone, log_lines, spawned_by
+from tests.support.processes import frozen_compute, is_gone, log_lines, spawned_by
 from tests.support.server import serve, until
 
 QUICK = {"heartbeat_seconds": 0.5}
@@ -30,8 +30,8 @@ def api(request):
 on_one_database = pytest.mark.parametrize("api", ["sqlite"], indirect=True)
 
 
-def submit(server):
-    return server.submit(server.upload(csv(deals())), SPEC)
+def submit(server, spec=SPEC):
+    return server.submit(server.upload(csv(deals())), spec)
 
 
 def state(server, fit_id):
@@ -40,17 +40,26 @@ def state(server, fit_id):
 
 def held_fit(server, worker):
     """A fit that is running and will not finish, and the process that has it."""
-    compute = spawned_by(worker)
-    compute.suspend()
+    compute = frozen_compute(worker)
     fit_id = submit(server)
     until(lambda: state(server, fit_id)["status"] == "running")
     return fit_id, compute
 
 
 def assert_stored_once(server, fit_id):
-    assert server.wait(fit_id, 120)["status"] == "succeeded"
-    rows = sql(server.settings, 'SELECT "row" FROM imputations WHERE fit_id = :id', id=fit_id)
-    assert sorted(row for (row,) in rows) == list(range(0, 600, 4))
+    """Asks the database, so the API need not be running."""
+
+    def ask(query):
+        return [value for (value,) in sql(server.settings, query, id=fit_id)]
+
+    finished = "SELECT status FROM fits WHERE id = :id AND finished_at IS NOT NULL"
+    assert until(lambda: ask(finished)) == ["succeeded"]
+    rows = ask('SELECT "row" FROM imputations WHERE fit_id = :id')
+    assert sorted(rows) == list(range(0, 600, 4))
+
+
+def assert_still_fits(server):
+    assert server.wait(submit(server, NORMAL_SPEC), 120)["status"] == "succeeded"
 
 
 def freeze_between_writes(server, worker):
@@ -95,7 +104,7 @@ def test_a_frozen_worker_that_wakes_late_stores_nothing(api):
             finished = api.wait(fit_id, 120)
         compute.resume()
         sleeper.resume()
-        assert_stored_once(api, submit(api))
+        assert_still_fits(api)
     assert state(api, fit_id) == finished
     assert_stored_once(api, fit_id)
 
@@ -109,7 +118,7 @@ def test_cancel_and_delete_stop_a_running_fit(api):
         deleted, compute = held_fit(api, worker)
         api.call("DELETE", f"/v1/datasets/{state(api, deleted)['dataset_id']}")
         until(lambda: not compute.is_running())
-        assert_stored_once(api, submit(api))
+        assert_still_fits(api)
     assert state(api, cancelled)["status"] == "cancelled"
     for fit_id in (cancelled, deleted):
         assert not sql(api.settings, "SELECT 1 FROM reports WHERE fit_id = :id", id=fit_id)
@@ -134,9 +143,9 @@ def test_a_fit_fails_with_its_last_attempt_and_the_worker_goes_on(api):
         assert "lack of memory" in failed["error"]["detail"]
 
         fresh = spawned_by(worker)
-        assert_stored_once(api, submit(api))
+        assert_still_fits(api)
         assert fresh.is_running()
-        assert_stored_once(api, submit(api))
+        assert_still_fits(api)
         until(lambda: not fresh.is_running() and spawned_by(worker))  # It is recycled.
 
 
@@ -147,8 +156,7 @@ def test_a_fit_fails_with_its_last_attempt_and_the_worker_goes_on(api):
 )
 def test_a_fit_past_a_limit_fails_with_that_reason(api, limit, reason):
     with api.worker(**limit) as worker:
-        compute = spawned_by(worker)
-        compute.suspend()
+        compute = frozen_compute(worker)
         failed = api.wait(submit(api))
         until(lambda: not compute.is_running() and spawned_by(worker))
     assert (failed["status"], failed["attempts"]) == ("failed", 1)
@@ -172,10 +180,10 @@ def test_stopping_hands_the_fit_back_and_leaves_no_process(storage, number):
         assert first.process.wait(20) == 0
         until(lambda: all(map(is_gone, family)), 10)
         assert {line["level"] for line in log_lines(first)} == {"info"}
-    assert sql(storage, "SELECT status, attempts FROM fits") == [("queued", 0)]
-    # With so slow a heartbeat, only a job that was handed back can start in time.
-    with serve(**storage, heartbeat_seconds=600) as second:
-        assert_stored_once(second, fit_id)
+        assert sql(storage, "SELECT status, attempts FROM fits") == [("queued", 0)]
+        # With so slow a heartbeat, only a job that was handed back can start in time.
+        with first.worker(heartbeat_seconds=600):
+            assert_stored_once(first, fit_id)
 
 
 def test_an_api_killed_mid_upload_keeps_nothing_of_it_and_loses_nothing_else(tmp_path):
@@ -219,10 +227,9 @@ def test_a_fit_outlasts_a_restart_of_postgres(postgres_programs):
 
 
 def test_a_slow_older_refit_never_displaces_a_newer_one(api):
-    model = Model(api)
+    model = Model(api, spec=NORMAL_SPEC)
     with api.worker() as slow:
-        compute = spawned_by(slow)
-        compute.suspend()
+        compute = frozen_compute(slow)
         older = api.call("POST", f"{model.path}/refits").json()["id"]
         until(lambda: state(api, older)["status"] == "running")
         with api.worker():

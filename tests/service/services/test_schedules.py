@@ -4,8 +4,8 @@ import pytest
 from dbos import DBOSClient
 from tests.support.api import Model, refused
 from tests.support.database import migrated, sql
-from tests.support.deals import SPEC, csv, deals
-from tests.support.processes import spawned_by
+from tests.support.deals import NORMAL_SPEC, SPEC, csv, deals
+from tests.support.processes import frozen_compute
 from tests.support.server import serve, until
 
 from segfill.services.named_models.schedules import Schedule
@@ -76,10 +76,8 @@ def wait_for_ticks(server, model, count):
 def test_ticks_never_overlap_however_many_workers_there_are(storage):
     with serve(**storage, workers=0, heartbeat_seconds=0.5) as server:
         with server.worker() as one, server.worker() as two:
-            computes = [spawned_by(one), spawned_by(two)]
-            for compute in computes:
-                compute.suspend()
-            model = Model(server, schedule=EVERY_SECOND)
+            computes = [frozen_compute(one), frozen_compute(two)]
+            model = Model(server, spec=NORMAL_SPEC, schedule=EVERY_SECOND)
             [first] = until(lambda: model.history)
             model.upsert([{"Id": "new"}])
             wait_for_ticks(server, model, 2)

@@ -3,6 +3,7 @@ import standardwebhooks
 from tests.support.api import Model, refused
 from tests.support.database import sql
 from tests.support.deals import SPEC
+from tests.support.processes import frozen_compute
 from tests.support.server import serve, until
 from tests.support.webhooks import receiver
 
@@ -53,10 +54,12 @@ def test_a_failure_is_announced_across_a_restart(storage):
     settings = {**storage, "webhook_hosts": "127.0.0.1", "webhook_retry_seconds": 2, "workers": 0}
     with receiver(503) as (url, received), serve(**settings) as server:
         model = Model(server, webhook={"url": url})
-        with server.worker(fit_memory="1MB"):
+        with server.worker(fit_memory="1KB") as first:
+            frozen_compute(first)
             model.refit()
             until(lambda: delivery(model))
-        with server.worker():
+        with server.worker() as second:
+            frozen_compute(second)
             until(lambda: delivery(model)["delivered"])
     assert len(received) == 2
     assert b'"refit.failed"' in received[1][2]

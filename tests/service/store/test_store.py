@@ -10,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from tests.support.api import refused
 from tests.support.database import migrated, sql
 from tests.support.deals import SPEC, csv, deals
-from tests.support.processes import run_cli
+from tests.support.processes import frozen_compute, run_cli
 from tests.support.server import SEGFILL, environment, running, serve, until
 
 from segfill.errors import Problem
@@ -55,6 +55,7 @@ def test_processes_that_start_at_once_migrate_safely(storage, tmp_path):
 
 def test_no_process_writes_to_a_database_newer_than_its_code(storage):
     with serve(**storage, workers=0, heartbeat_seconds=0.1) as server, server.worker() as at_work:
+        frozen_compute(at_work)
         until(lambda: sql(storage, "SELECT 1 FROM heartbeats"))
         sql(storage, "UPDATE alembic_version SET version_num = '9999'")
         for reply in server.post("/v1/datasets", content=b"a\n1\n"), server.get("/health/ready"):
