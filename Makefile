@@ -14,8 +14,9 @@ install: .venv/installed
 run: install
 	$(BIN)/segfill serve
 
+# Idle BLAS threads sleep at once, since spinning would take the core of the other process.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check

@@ -17,6 +17,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
+def pytest_collection_modifyitems(items):
+    """Many short files come last, so that neither core waits for the other's long one."""
+    items.sort(key=lambda item: item.path.parent.name == "tables")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
