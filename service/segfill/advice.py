@@ -34,7 +34,7 @@ _NEXT_STEPS: dict[Trust, str] = {
 }
 
 
-class Choice(Record):
+class FillChoice(Record):
     """One way to trade the number of gaps filled against how many are right."""
 
     min_confidence: float
@@ -44,7 +44,7 @@ class Choice(Record):
     recommended: bool
 
 
-_ONLY_SUGGEST = Choice(min_confidence=1, rows=0, percent_right=0, recommended=True)
+_ONLY_SUGGEST = FillChoice(min_confidence=1, rows=0, percent_right=0, recommended=True)
 
 
 class Advice(Record):
@@ -55,7 +55,7 @@ class Advice(Record):
     reason: str
     next_step: str
     gaps: int
-    choices: list[Choice]
+    choices: list[FillChoice]
     """From filling every gap to filling only the surest. Empty if there is no gap."""
 
 
@@ -97,18 +97,18 @@ def _nothing_to_fill(evaluation: Evaluation) -> Advice:
     )
 
 
-def _choices(points: list[TradeOffPoint]) -> list[Choice]:
+def _choices(points: list[TradeOffPoint]) -> list[FillChoice]:
     """Each fills fewer gaps than the last and promises more. If none is dependable, the one to
     recommend fills nothing."""
     best = dependable(points)
     round_ones = [lowest_threshold(points, precision) for precision in _PRECISIONS]
     by_rows = {p.rows_filled: p for p in [points[0], *round_ones, best] if p and p.rows_filled}
-    choices: list[Choice] = []
+    choices: list[FillChoice] = []
     for rows, point in sorted(by_rows.items(), reverse=True):
         right = promised_percent(point.precision_lower)
         if point is best or right > max((c.percent_right for c in choices), default=-1):
             choices.append(
-                Choice(
+                FillChoice(
                     min_confidence=point.threshold,
                     rows=rows,
                     percent_right=right,
@@ -126,7 +126,7 @@ def _could_do_well(points: list[TradeOffPoint]) -> bool:
     )
 
 
-def _answer(trust: Trust, gaps: int, chosen: Choice) -> str:
+def _answer(trust: Trust, gaps: int, chosen: FillChoice) -> str:
     if chosen.rows < _FEW * gaps:
         few = f"Only {chosen.rows:,}" if chosen.rows else "None"
         opening = "No" if trust == "no" else "Not yet"
