@@ -15,9 +15,12 @@ from segfill.store.database import parse_url
 ROOT = Path(__file__).parent.parent
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
 def block(page, language, containing):
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    return next(code for code in blocks if containing in code)
+    return next(code for code in blocks(page, language) if containing in code)
 
 
 def shell(script, server):
@@ -37,6 +40,14 @@ def test_the_readme_goes_from_nothing_to_probabilities(sqlite_server):
         f"p[{segment}]" for segment in deals["Segment"].drop_nulls().unique().sort()
     ]
     assert (found[:, 4:].sum_horizontal() - 1).abs().max() < 1e-5
+
+
+def test_the_requests_about_the_first_fit_succeed(sqlite_server):
+    """Blocks marked `bash` are not run: they write files, or need rows from a random draw."""
+    pages = ["filling-labels", "missing-labels", "text", "explanations", "spot-checks"]
+    requests = [code for page in pages for code in blocks(f"docs/{page}.md", "sh")]
+    strict_curl = 'curl() { command curl --fail "$@"; }'
+    shell("\n".join([strict_curl, *requests]), sqlite_server)
 
 
 def test_the_notebook_runs(monkeypatch):
