@@ -183,7 +183,7 @@ def _basis(evaluation: Evaluation, missingness: MissingnessReport, differ: bool)
         return f"With {counted(missingness.labelled, 'labelled row')}, too little can be tested."
     return (
         "This was measured by hiding known labels and guessing them, and holds if the blank rows "
-        "are as like the labelled ones as they look."
+        "differ from the labelled ones in no hidden way."
     )
 
 

@@ -24,7 +24,7 @@ def condition_of(promise: Promise, missingness: Missingness) -> str | None:
             "spot check covers"
         )
     if promise.basis == "like_labelled":
-        return "if the blank rows are as like the labelled ones as they look"
+        return "if the blank rows differ from the labelled ones in no hidden way"
     return f"if {_ASSUMED[missingness]}"
 
 
@@ -75,8 +75,8 @@ def verdict(
     expected = " to ".join(dict.fromkeys(map(percent, promise.expected)))
     if check := promise.spot_check:
         return (
-            f"{opening} In a spot check of {check.answers + check.unanswered:,} blank rows, the "
-            f"most probable label was right {expected} of the time. {fillable}"
+            f"{opening} {fillable} In a spot check of {check.answers + check.unanswered:,} blank "
+            f"rows, the most probable label was right {expected} of the time."
         )
     if not scores.has_signal or (promise.basis == "like_labelled" and change is None):
         return f"{opening} {fillable} {held_out}"
