@@ -213,11 +213,12 @@ class Inputs(Record):
         )
 
     def _columns(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
-        available, absent = frame.columns, self.absent_from(frame.columns)
+        sent, absent = set(frame.columns), self.absent_from(frame.columns)
+        spare = sorted(sent.difference(self.names))  # Only these can be a column spelled otherwise.
         return {
             name: pl.repeat(None, len(frame), dtype=pl.String, eager=True)
             if name in absent
-            else frame.get_column(find_column(name, available))
+            else frame.get_column(name if name in sent else find_column(name, spare))
             for name in self.names
         }
 

@@ -58,6 +58,11 @@ def test_an_absent_column_is_refused_with_the_nearest_name(model):
         model.predict(pl.DataFrame({"x": [0.0], "y": [1.0], "regoin": ["NA"]}))
 
 
+def test_a_column_that_the_model_also_reads_is_not_offered_as_the_nearest(model):
+    with pytest.raises(SpecError, match=r"^There is no column 'region'\.$"):
+        model.predict(pl.DataFrame({"x": [0.0], "y": [1.0]}))
+
+
 def test_blank_outcomes_and_covariates_keep_their_rows():
     frame = shifted(3000).with_columns(pl.col("y") + 8 * pl.col("x")).with_row_index()
     frame = frame.with_columns(
