@@ -1,5 +1,8 @@
 """The `segfill` command. Commands import what they need when they run, so `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from segfill.cli import keys, local, processes
@@ -19,4 +22,5 @@ app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python spends a second searching the libraries for garbage.
     app()
