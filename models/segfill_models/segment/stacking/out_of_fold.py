@@ -28,6 +28,7 @@ _TABULAR: list[Trainer] = [boosting.train, forest.train, net.train, target_encod
 _TEXTUAL: list[Trainer] = [ngrams.train, embedding.train]
 
 _ROWS_TO_SELECT = 800
+_LEAST_GAIN = 0.002  # The share of the log loss that a learner must save to be worth its time.
 _TRIAL_CELLS = 1_000_000
 _FEWEST_TRIAL_ROWS = 8000
 _DRAWS = 400
@@ -76,7 +77,7 @@ def _select(candidates: dict[Trainer, Learner], training: Training) -> dict[Trai
     kept = dict(candidates)
     for number, (trainer, learner) in enumerate(candidates.items()):
         rest = weights.without_outputs(owners == number)
-        bar = weights.posterior.log_likelihood() * (1 + learner.price(training.segments))
+        bar = weights.posterior.log_likelihood() * (1 + _LEAST_GAIN)
         if learner.droppable and len(kept) > 1 and rest.posterior.log_likelihood() > bar:
             weights = rest
             del kept[trainer]

@@ -13,7 +13,7 @@ class BaseLearner(Record):
     floor: ClassVar[float] = 0.003
     """How much of the base rate to mix in, so that no learner can veto a segment."""
     droppable: ClassVar[bool] = True
-    """Whether a fit goes without it if it does not earn its `price`."""
+    """Whether a fit goes without it if it hardly lowers the log loss."""
 
     outputs: list[str]
     """Names of the sets of probabilities that it gives; each gets a weight in the stack."""
@@ -22,10 +22,6 @@ class BaseLearner(Record):
     def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
         """Folds by outputs by rows by segments."""
         raise NotImplementedError
-
-    def price(self, segments: int) -> float:
-        """The share of the log loss that it must save to be worth its time and space."""
-        return 0.002
 
     def condensed(self) -> Self:
         """What to keep, once the out-of-fold rows have been scored."""

@@ -50,10 +50,6 @@ class Boosting(BaseLearner):
 
         return [lightgbm.Booster(model_str=text) for text in self.fold_models]
 
-    def price(self, segments: int) -> float:
-        """It grows, and later walks, a tree for each segment."""
-        return super().price(segments) + 0.0002 * segments
-
     def probabilities(self, rows: Features, folds: range, segments: int) -> Floats:
         inputs = np.ascontiguousarray(matrix(rows))
         found = [self._boosters[fold].predict(inputs, num_threads=1) for fold in folds]
