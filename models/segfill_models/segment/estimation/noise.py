@@ -13,8 +13,6 @@ from segfill_models.segment.estimation.tilt import tilted
 from segfill_models.segment.estimation.uncertain import REPLICATES
 from segfill_models.segment.sampling import draw_labels, expected_labels
 
-_PARAMETER_DRAWS = 20
-_PARAMETER_ROWS = 1000
 _TINY = 1e-300
 
 
@@ -75,10 +73,8 @@ def residual_noise(
 
 def parameter_shifts(table: ScoredTable, odds: Floats) -> tuple[Integers, Floats]:
     """A few rows of each sort, and how each parameter draw changes their probabilities."""
-    most = min(_PARAMETER_ROWS, 100_000 // table.scorer.segment_count)
-    held = table.held[np.argsort(table.keys[table.held])[:most]]
-    rows = np.sort(np.concatenate([table.unlabelled[table.sample[:most]], held]))
-    draws = tilted(table.scorer.under_draws(table.encoded[rows], range(_PARAMETER_DRAWS)), odds)
+    rows, at_random = table.under_draws
+    draws = tilted(at_random, odds)
     return rows, np.moveaxis(draws - draws.mean(axis=0), 0, -1)
 
 

@@ -20,6 +20,8 @@ from segfill_models.segment.spot_checks.sample import Sample
 
 BUCKETS = 1024
 _SAMPLE = 5000
+_PARAMETER_DRAWS = 20
+_PARAMETER_ROWS = 1000
 
 
 def group_numbers(group: CategoryInput | None, frame: pl.DataFrame, keys: Keys) -> Integers | None:
@@ -80,6 +82,14 @@ class ScoredTable:
     def sample(self) -> Integers:
         """Positions of a random few among the unlabelled rows."""
         return np.argsort(self.keys[self.unlabelled])[:_SAMPLE]
+
+    @cached_property
+    def under_draws(self) -> tuple[Integers, Floats]:
+        """A few held-out and unlabelled rows, and their probabilities under posterior draws."""
+        most = min(_PARAMETER_ROWS, 100_000 // self.scorer.segment_count)
+        held = self.held[np.argsort(self.keys[self.held])[:most]]
+        rows = np.sort(np.concatenate([self.unlabelled[self.sample[:most]], held]))
+        return rows, self.scorer.under_draws(self.encoded[rows], range(_PARAMETER_DRAWS))
 
     @cached_property
     def contrast(self) -> tuple[Integers, Integers, Booleans]:
