@@ -32,40 +32,38 @@ def words_in(text: str) -> list[str]:
     return _PUNCTUATION.sub(" ", text).split()
 
 
-def _bucket(hashes: Any, upper: bool) -> Integers:
+def _entries(found: Sequence[tuple[Integers, Any]], first_bucket: int) -> Integers:
+    """From texts' numbers and their n-grams' hashes, one number for each text and bucket."""
+    rows, hashes = (np.concatenate(part) for part in zip(*found, strict=True))
     mixed = (hashes ^ (hashes >> np.uint64(31))) * _MULTIPLIER >> np.uint64(65 - _BITS)
-    return np.asarray(mixed.astype(np.int32) + upper * (_BUCKETS // 2))
+    return np.asarray(rows * _BUCKETS + first_bucket + mixed.view(np.int64))
 
 
-def _counts(texts: Sequence[str]) -> sparse.csr_array:
-    """Texts by buckets: runs of 1 to 5 characters, words, and pairs of words."""
+def _counts(texts: Sequence[str]) -> tuple[Integers, Integers, Integers]:
+    """Texts, buckets and counts, in order: of runs of 1 to 5 characters, words, and word pairs."""
     joined = "".join(f" {' '.join(words_in(text))} \n" for text in texts)
     points = np.frombuffer(joined.encode("utf-32-le"), "<u4").astype(np.uint64)
     ends, letter = points == _END, (points != _SPACE) & (points != _END)
-    row = np.cumsum(ends, dtype=np.int32)
-    found = []
+    row = np.cumsum(ends, dtype=np.int64)
+    runs = []
     hashes, inside, lettered = points * _MULTIPLIER, ~ends, letter
     for length in range(1, _LONGEST + 1):
-        found.append(
-            (row[: len(hashes)][inside & lettered], _bucket(hashes[inside & lettered], False))
-        )
+        places = np.flatnonzero(inside & lettered)
+        runs.append((row[places], hashes[places]))
         hashes = (hashes[:-1] + points[length:]) * _MULTIPLIER
         inside, lettered = inside[:-1] & ~ends[length:], lettered[:-1] | letter[length:]
         if length > 1:
             inside &= letter[length - 1 : -1]
 
     starts = np.flatnonzero(letter[1:] & ~letter[:-1]) + 1
-    if len(starts):
-        place = np.arange(len(points)) - np.maximum.accumulate(np.arange(len(points)) * ~letter)
-        words = np.add.reduceat(points * letter * _MULTIPLIER ** place.astype(np.uint64), starts)
-        paired = row[starts[1:]] == row[starts[:-1]]
-        pairs = (words[:-1] ^ (words[:-1] >> np.uint64(29))) * _MULTIPLIER + words[1:]
-        found.append((row[starts], _bucket(words, True)))
-        found.append((row[starts[1:]][paired], _bucket(pairs[paired], True)))
-    rows, buckets = (np.concatenate(part) for part in zip(*found, strict=True))
-    return sparse.csr_array(
-        (np.ones(len(rows), np.float32), (rows, buckets)), (len(texts), _BUCKETS)
-    )
+    place = np.arange(len(points)) - np.maximum.accumulate(np.arange(len(points)) * ~letter)
+    words = np.add.reduceat(points * letter * _MULTIPLIER ** place.astype(np.uint64), starts)
+    paired = row[starts[1:]] == row[starts[:-1]]
+    pairs = (words[:-1] ^ (words[:-1] >> np.uint64(29))) * _MULTIPLIER + words[1:]
+    whole = [(row[starts], words), (row[starts[1:]][paired], pairs[paired])]
+    entries = np.concatenate([_entries(runs, 0), _entries(whole, _BUCKETS // 2)])
+    entries, counts = np.unique(entries, return_counts=True)
+    return entries >> _BITS, (entries % _BUCKETS).astype(np.int32), counts
 
 
 def _batches(texts: Sequence[str]) -> list[Sequence[str]]:
@@ -89,7 +87,7 @@ class Vocabulary(Record):
         # Twice is enough to count, and a common value must not make its n-grams seem common.
         sample = [text for text, rows in Counter(texts).items() for _ in range(min(rows, 2))]
         for batch in _batches(sample):
-            frequencies += np.bincount(_counts(batch).indices, minlength=_BUCKETS)
+            frequencies += np.bincount(_counts(batch)[1], minlength=_BUCKETS)
         seen = np.flatnonzero(frequencies > 1).astype(np.int32)
         kept = np.sort(seen[np.argsort(-frequencies[seen], kind="stable")[:most]])
         return cls(buckets=kept, frequencies=frequencies[kept], texts=len(sample))
@@ -102,16 +100,16 @@ class Vocabulary(Record):
         )
 
     def _tf_idf(self, texts: Sequence[str]) -> sparse.csr_array:
-        counts, size = _counts(texts), len(self.buckets)
-        columns = np.searchsorted(self.buckets, counts.indices).astype(np.int32)
-        columns[np.append(self.buckets, -1)[columns] != counts.indices] = size
-        values = (1 + np.log(counts.data)) * self._weights[columns]
+        (rows, buckets, counts), size = _counts(texts), len(self.buckets)
+        columns = np.searchsorted(self.buckets, buckets).astype(np.int32)
+        columns[np.append(self.buckets, np.int32(-1))[columns] != buckets] = size
+        values = (1 + np.log(counts, dtype=np.float32)) * self._weights[columns]
         # Unknown n-grams count towards the length, so that an unfamiliar text says less.
-        rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(counts.indptr))
-        part = 2 * rows + (counts.indices >= _BUCKETS // 2)
+        part = 2 * rows + (buckets >= _BUCKETS // 2)
         values *= np.sqrt(_SHARES[part % 2] / np.bincount(part, values**2)[part])
         known = columns < size
-        return sparse.csr_array((values[known], (rows[known], columns[known])), (len(texts), size))
+        starts = np.searchsorted(rows[known], np.arange(len(texts) + 1)).astype(np.int32)
+        return sparse.csr_array((values[known], columns[known], starts), (len(texts), size))
 
     def tf_idf(self, texts: Texts) -> sparse.csr_array:
         """Texts by n-grams."""
