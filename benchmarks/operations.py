@@ -13,7 +13,7 @@ from tests.support.server import SEGFILL, Server
 
 from benchmarks.measuring import run_watched
 
-Step = Callable[[], object]
+Step = Callable[[], Any]
 Plan = Callable[[], Step]
 """Does whatever must come first, such as writing a file, and returns the step to be timed."""
 
@@ -27,6 +27,8 @@ _SEGMENT_RESULTS = (
     "probabilities?format=parquet",
     "filled",
     "filled?format=parquet",
+    "filled?reasons=true",
+    "explanations?limit=100",
     "totals?column=amount",
     "totals?column=amount&by=opened",
     "missingness",
@@ -88,6 +90,17 @@ class Operations:
         content = self.frame.head(rows).write_csv()
         return self._of_fit(kind, f"predictions?format={format}&top=3", "POST", content=content)
 
+    def _answering(self) -> Step:
+        check = self._of_fit("segment", "spot-checks", "POST")().json()
+        answers = [{"row": i["row"], "label": i["top"][0]["segment"]} for i in check["items"]]
+        path = f"/v1/spot-checks/{check['id']}/answers"
+
+        def answer_and_refit() -> None:
+            self.server.call("POST", path, json={"answers": answers})
+            self.server.fit(self.dataset(), self.specs["segment"])
+
+        return answer_and_refit
+
     def _model(self) -> str:
         definition = {"dataset_id": self.dataset(), "spec": self.specs["segment_regression"]}
         self.server.call("PUT", self.model_path, json=definition)
@@ -127,6 +140,8 @@ class Operations:
                 yield f"{kind}: every page", partial(self._paging, kind)
                 yield f"{kind}: predict one", partial(self._predicting, kind, 1, "json")
                 yield f"{kind}: predict all", partial(self._predicting, kind, rows, "csv")
+        yield "spot check: draw", partial(self._of_fit, "segment", "spot-checks", "POST")
+        yield "spot check: answer and refit", self._answering
         yield "model: refit", self._refitting
         for method, path in (("GET", "filled"), ("GET", "totals"), ("POST", "write-backs")):
             yield f"model: {path}", partial(self._of_model, method, path)

@@ -78,13 +78,14 @@ def peer(rows: int) -> Iterator[int]:
         yield port
 
 
-def latencies(routes: dict[str, tuple[int, str]], bodies: list[bytes]) -> dict[str, list[float]]:
+def latencies(routes: dict[str, tuple[int, str]], records: list[Any]) -> dict[str, list[float]]:
     """The routes take turns, so that all meet the same load. The client is as thin as can be."""
     connections = {
         n: http.client.HTTPConnection("127.0.0.1", port) for n, (port, _) in routes.items()
     }
     seconds: dict[str, list[float]] = {name: [] for name in routes}
-    for body in bodies:
+    for record in records:
+        body = json.dumps({"records": [record]}).encode()
         for name, connection in connections.items():
             start = time.perf_counter()
             connection.request("POST", routes[name][1], body, {"Content-Type": "application/json"})
@@ -111,7 +112,6 @@ def fitting(server: Server, dataset_id: str) -> Iterator[None]:
 def main(rows: int = 20_000, requests: int = 2000) -> None:
     table = simulate(rows)
     records = table.drop("label").sample(requests, with_replacement=True, seed=0).to_dicts()
-    bodies = [json.dumps({"records": [record]}).encode() for record in records]
     with serve() as server, peer(rows) as peer_port:
         dataset_id = server.upload(table.write_csv().encode())
         routes = {"FastAPI and LightGBM": (peer_port, "/predictions")}
@@ -122,9 +122,9 @@ def main(rows: int = 20_000, requests: int = 2000) -> None:
                 server.base_url.port or 80,
                 f"/v1/models/{kind}/predictions",
             )
-        results = {"idle": latencies(routes, bodies)}
+        results = {"idle": latencies(routes, records)}
         with fitting(server, dataset_id):
-            results["during a fit"] = latencies(routes, bodies)
+            results["during a fit"] = latencies(routes, records)
 
     print("| one record | when | median, ms | 99th percentile, ms | median over the peer's |")
     print("|---|---|---|---|---|")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from tests.support.firms import TRADES, nonsense
 
 from segfill_models.base import Integers
 
@@ -15,11 +16,14 @@ class Shape:
     products: int = 12
     segments: int = 5
     unlabelled: float = 0.2
+    named: bool = False
+    """Whether each row has a name of its own, which often tells the segment."""
 
 
 SHAPES = {
     "usual": Shape(),
     "wide": Shape(measures=100),
+    "named": Shape(named=True),
     "many-levels": Shape(products=1_000),
     "mostly-unlabelled": Shape(unlabelled=0.9),
     "many-segments": Shape(segments=200),
@@ -53,4 +57,8 @@ def deals(shape: Shape, rows: int, seed: int) -> pl.DataFrame:
     for j in range(shape.measures):
         values = rng.normal(0, 0.4, shape.segments)[segment] + rng.normal(size=rows)
         columns[f"measure{j}"] = np.where(rng.random(rows) < 0.1, np.nan, values.round(3))
+    if shape.named:
+        trades = np.concatenate(list(TRADES.values()))
+        trade = (3 * segment + rng.integers(4, size=rows)) % len(trades)
+        columns["account"] = pl.Series(nonsense(rng, rows)) + " " + pl.Series(trades[trade])
     return pl.DataFrame(columns, nan_to_null=True)

@@ -5,7 +5,6 @@ python -m benchmarks.text_at_scale [ROWS...]
 
 import statistics
 import sys
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from tests.support.firms import firms
 from tests.support.server import Server, serve
 
 from benchmarks.measuring import peak_memory, print_table, timed
+from benchmarks.prediction_latency import latencies
 from benchmarks.text import EXAMPLE
 
 SPEC = {"kind": "segment", "segment": "Industry"}
@@ -31,19 +31,20 @@ def accounts(rows: int, seed: int) -> pl.DataFrame:
 
 def _prediction_ms(server: Server, fit: str) -> float:
     """Each name is new, so each is encoded."""
-    post = partial(server.call, "POST", f"/v1/fits/{fit}/predictions")
-    records = accounts(300, seed=2).drop("Industry").to_dicts()
-    return 1000 * statistics.median(timed(partial(post, json={"records": [r]}))[0] for r in records)
+    records = accounts(1000, seed=2).drop("Industry").to_dicts()
+    routes = {"text": (server.base_url.port or 80, f"/v1/fits/{fit}/predictions")}
+    return 1000 * statistics.median(latencies(routes, records)["text"])
 
 
 def measure(rows: int) -> list[object]:
     table = accounts(rows, seed=0)
     grown = pl.concat([table, accounts(rows // 100, seed=1)])
-    with serve() as server, peak_memory(server.process) as peak:
-        dataset = server.upload(table.write_csv().encode())
-        seconds, _ = timed(lambda: server.fit(dataset, SPEC))
-        server.call("PUT", f"/v1/datasets/{dataset}", content=grown.write_csv())
-        refit_seconds, fit = timed(lambda: server.fit(dataset, SPEC))
+    with serve() as server:
+        with peak_memory(server.process) as peak:
+            dataset = server.upload(table.write_csv().encode())
+            seconds, _ = timed(lambda: server.fit(dataset, SPEC))
+            server.call("PUT", f"/v1/datasets/{dataset}", content=grown.write_csv())
+            refit_seconds, fit = timed(lambda: server.fit(dataset, SPEC))
         milliseconds = _prediction_ms(server, fit)
     return [rows, seconds, refit_seconds, peak.megabytes, milliseconds]
 
