@@ -36,7 +36,7 @@ FITTERS = {
 }
 # A spec's `kind` says how to fit, a model's `family` what it is: two kinds make a `SegmentModel`.
 _MODEL: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="family")])
-# NumPyro's stack of handlers and the limit on BLAS threads both belong to the whole process.
+# NumPyro's stack of handlers belongs to the whole process.
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -44,7 +44,7 @@ def fit_table(table: TypedFrame, spec: Spec, progress: Progress) -> ModelOnTable
     """Fits a spec that has been resolved and checked against the table. Threads take turns."""
     if label := spec.label_column:
         table = replace(table, frame=without_other_guesses(table.frame, label))
-    with _ONE_AT_A_TIME, one_blas_thread():
+    with _ONE_AT_A_TIME, one_blas_thread:
         fitted: ModelOnTable = pkgutil.resolve_name(FITTERS[spec.kind])(table, spec, progress)
     return fitted
 

@@ -1,9 +1,10 @@
 """Work spread over threads. NumPy, Polars, JAX and the tree libraries all release the GIL."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ContextDecorator
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -27,10 +28,30 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Idle BLAS threads spin, and so slow JAX and our own threads by more than they gain."""
-    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
-    return limit
+class _OneBlasThread(ContextDecorator):
+    """Idle BLAS threads spin, and so slow JAX and our own threads by more than they gain. Their
+    number also changes the last digits of a product.
+
+    The limit belongs to the whole process, so it is lifted only when its last holder leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit = _libraries().limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> list[U]:

@@ -59,12 +59,13 @@ class Predictions:
 
     def most_probable(self) -> pl.DataFrame:
         """Columns `row, id, segment, confidence`."""
-        ids = pl.repeat(None, len(self.rows), dtype=pl.String, eager=True)
+        # `repeat` and `gather` would each keep a single prediction waiting for a Polars thread.
+        ids = pl.Series([None], dtype=pl.String).new_from_index(0, len(self.rows))
         return pl.DataFrame(
             {
                 "row": self.rows.astype(np.int64),
                 "id": ids if self.ids is None else self.ids,
-                "segment": pl.Series(self.segments).gather(self.best),
+                "segment": pl.Series(self.segments)[self.best],
                 "confidence": self.confidence,
             }
         )

@@ -12,6 +12,7 @@ from segfill.services.access import Keyring
 from segfill.services.context import Context
 from segfill.settings import Settings
 from segfill.store.migrate import migrate
+from segfill_models.threads import one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -42,4 +43,5 @@ def run(settings: Settings) -> None:
     sys.setswitchinterval(0.0005)
     listener = _listen(settings.host, settings.port)
     log.info(f"listening on http://{settings.host}:{settings.port}")
-    uvicorn.Server(config).run([listener])
+    with one_blas_thread:
+        uvicorn.Server(config).run([listener])

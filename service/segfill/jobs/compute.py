@@ -11,9 +11,11 @@ from segfill.jobs.processes import SPAWN, when_orphaned
 
 Progress = tuple[float, str]
 DONE = None
+_NICENESS = 10  # A fit can wait for a core, and a request should not.
 
 
 def _main(pipe: Connection) -> None:
+    os.nice(_NICENESS)  # First, so that every thread inherits it.
     # A signal sent to the whole process group is for the worker to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

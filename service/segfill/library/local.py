@@ -40,6 +40,7 @@ from segfill_models.segment.explanation.schemas import Explanation
 from segfill_models.segment.on_table import SegmentsOnTable
 from segfill_models.segment.schemas import Evaluation, Totals, TotalsQuery
 from segfill_models.segment.spec import LabelSpec
+from segfill_models.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,12 @@ class LocalResult(Result):
         return self._segments.model.evaluation
 
     @cached_property
+    @one_blas_thread
     def filling(self) -> Filling:
         """What `table` has that the caller's table had not."""
         return self._fitted.fill(self._options)
 
+    @one_blas_thread
     def predict(
         self, table: AnyTable, *, explain: bool = False, **options: Unpack[ReadKeywords]
     ) -> Frame:
@@ -124,6 +127,7 @@ class LocalResult(Result):
             frame = frame.hstack([pl.Series("reason", sentences)])
         return given.alike(frame)
 
+    @one_blas_thread
     def explain(self, rows: Sequence[int]) -> list[Explanation]:
         return self._segments.explain(rows)
 
@@ -134,12 +138,14 @@ class LocalResult(Result):
         return self._fitted
 
     @cached_property
+    @one_blas_thread
     def _report(self) -> str:
         from segfill.report import Source, render_report  # Matplotlib is slow to load.
 
         source = Source(self._prepared.table, self._fitted_at, self._input.name, self.notes)
         return render_report(self._fitted, source)
 
+    @one_blas_thread
     def _filled_file(self, options: FillOptions, format: Format) -> FilledFile:
         filling = self.filling if options == self._options else self._fitted.fill(options)
         output = write_filled(self._prepared.workbook, self._prepared.table, filling, format)
@@ -148,6 +154,7 @@ class LocalResult(Result):
     def _probabilities(self) -> pl.DataFrame:
         return self._segments.imputed.to_frame()
 
+    @one_blas_thread
     def _totals(self, query: TotalsQuery) -> Totals:
         table, fitted = self._prepared.table, self._segments
         if query.column is not None:

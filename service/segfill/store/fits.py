@@ -10,6 +10,9 @@ from segfill.store.listing import Search
 from segfill.store.paging import Window, page
 from segfill.store.schema import Fit, Status
 
+# Built once, since every prediction asks it.
+_STATUS = sa.select(Fit.status).where(Fit.id == sa.bindparam("id"))
+
 
 def get(session: Session, fit_id: str) -> Fit:
     fit = session.get(Fit, fit_id)
@@ -19,7 +22,7 @@ def get(session: Session, fit_id: str) -> Fit:
 
 
 def status(session: Session, fit_id: str) -> str:
-    found = session.connection().scalar(sa.select(Fit.status).where(Fit.id == fit_id))
+    found = session.connection().scalar(_STATUS, {"id": fit_id})
     if found is None:
         raise NotFoundError("fit", fit_id)
     return found
