@@ -10,6 +10,7 @@ from segfill_models.base import Diagnostics, Floats, Integers, Progress
 from segfill_models.segment.evaluation.scores import design_effect
 from segfill_models.segment.scorer import chunks
 from segfill_models.segment.stacking.learners.boosting import train as boosting
+from segfill_models.segment.stacking.learners.discriminant import train as discriminant
 from segfill_models.segment.stacking.learners.embedding import train as embedding
 from segfill_models.segment.stacking.learners.forest import train as forest
 from segfill_models.segment.stacking.learners.net import train as net
@@ -24,11 +25,17 @@ Trainer = Callable[[Training, range], Learner | None]
 """Fits one model for each fold, or declines a table that it cannot help with."""
 
 # The costliest come first: they start first, and the selection tries to do without them first.
-_TABULAR: list[Trainer] = [boosting.train, forest.train, net.train, target_encoding.train]
+_TABULAR: list[Trainer] = [
+    boosting.train,
+    forest.train,
+    net.train,
+    target_encoding.train,
+    discriminant.train,
+]
 _TEXTUAL: list[Trainer] = [ngrams.train, embedding.train]
 
 _ROWS_TO_SELECT = 800
-_LEAST_GAIN = 0.002  # The share of the log loss that a learner must save to be worth its time.
+_LEAST_SHARE = 0.002  # Of the log loss, that a learner must save to be worth its time.
 _TRIAL_CELLS = 1_000_000
 _FEWEST_TRIAL_ROWS = 8000
 _DRAWS = 400
@@ -77,21 +84,22 @@ def _select(candidates: dict[Trainer, Learner], training: Training) -> dict[Trai
     kept = dict(candidates)
     for number, (trainer, learner) in enumerate(candidates.items()):
         rest = weights.without_outputs(owners == number)
-        bar = weights.posterior.log_likelihood() * (1 + _LEAST_GAIN)
-        if learner.droppable and len(kept) > 1 and rest.posterior.log_likelihood() > bar:
+        bar = weights.log_loss + max(_LEAST_SHARE * weights.log_loss, learner.least_gain)
+        if learner.droppable and len(kept) > 1 and rest.log_loss < bar:
             weights = rest
             del kept[trainer]
     return kept
 
 
 def _not_worth_training(training: Training) -> set[Trainer]:
-    """The trees that add nothing to the network on a sample of a very large table."""
+    """The trees that add nothing to the smooth learners on a sample of a very large table."""
     rows = max(_TRIAL_CELLS // len(training.names), _FEWEST_TRIAL_ROWS)
     if len(training.labels) < 4 * rows:
         return set()
     trial = training.sample(rows)
     trees: list[Trainer] = [boosting.train, forest.train]
-    return set(trees) - set(_select(_train([*trees, net.train], trial, range(1)), trial))
+    candidates = _train([*trees, net.train, discriminant.train], trial, range(1))
+    return set(trees) - set(_select(candidates, trial))
 
 
 def train_learners(training: Training, progress: Progress) -> list[Learner]:

@@ -15,6 +15,7 @@ from segfill_models.segment.scorer import BaseScorer
 from segfill_models.segment.stacking.counts import Counts, with_prior
 from segfill_models.segment.stacking.features import Features, Ranking, features
 from segfill_models.segment.stacking.learners.boosting.model import Boosting
+from segfill_models.segment.stacking.learners.discriminant.model import Discriminant
 from segfill_models.segment.stacking.learners.embedding.model import Embedding
 from segfill_models.segment.stacking.learners.forest.model import Forest
 from segfill_models.segment.stacking.learners.linear import TextLearner
@@ -26,7 +27,7 @@ from segfill_models.text.cleaning import Texts
 from segfill_models.text.encoder import Embeddings
 
 Learner = Annotated[
-    Net | Forest | Boosting | TargetEncoding | Outcome | Ngrams | Embedding,
+    Net | Forest | Boosting | Discriminant | TargetEncoding | Outcome | Ngrams | Embedding,
     Field(discriminator="kind"),
 ]
 

@@ -5,6 +5,7 @@ ever larger weights.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -103,6 +104,11 @@ class StackWeights:
         work = data.evidence.size
         posterior = approximate(PROGRAM, data, size=size, leading=leading, work=work, seed=seed)
         return cls(posterior, outputs, segments)
+
+    @cached_property
+    def log_loss(self) -> float:
+        """For each row, at the mode."""
+        return -self.posterior.log_likelihood() / float(self.posterior.data.counted.sum())
 
     def _changed(self, **changes: Floats) -> Self:
         posterior = self.posterior.moved_to(self.posterior.data._replace(**changes))

@@ -14,6 +14,8 @@ class BaseLearner(Record):
     """How much of the base rate to mix in, so that no learner can veto a segment."""
     droppable: ClassVar[bool] = True
     """Whether a fit goes without it if it hardly lowers the log loss."""
+    least_gain: ClassVar[float] = 0
+    """How much log loss it must save, however near zero that loss is."""
 
     outputs: list[str]
     """Names of the sets of probabilities that it gives; each gets a weight in the stack."""

@@ -1,4 +1,4 @@
-"""Linear scores of the segments, which both text learners give."""
+"""Linear scores of the segments, and what both text learners share."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -36,7 +36,7 @@ class Linear(Record):
         return np.asarray(features @ self.full_weights + self.bias)
 
     def probabilities(self, features: Any, blank: Booleans) -> Floats:
-        """A row with no text gets the base rates."""
+        """A row that is `blank` gets the base rates."""
         logits = self.log_base_rates + self.scores(features) * ~blank[:, None]
         return np.asarray(softmax(logits, axis=1))
 

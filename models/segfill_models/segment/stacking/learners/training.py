@@ -18,6 +18,7 @@ from segfill_models.text.encoder import Embeddings
 T = TypeVar("T")
 
 _VALIDATION_ROWS = 8000  # Over all the folds being fitted.
+_WIDE = 20  # Number columns.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Training:
     @property
     def names(self) -> list[str]:
         return self.inputs.row_names
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.rows.ranks) >= _WIDE
 
     @cached_property
     def folds(self) -> range:

@@ -38,6 +38,8 @@ def by_segment(predicted: object) -> Floats:
 
 
 class Boosting(BaseLearner):
+    least_gain = 0.001  # Near a loss of zero it grows thousands of trees, for next to nothing.
+
     kind: Literal["boosting"] = "boosting"
     fold_models: list[str]
     """In LightGBM's text format."""

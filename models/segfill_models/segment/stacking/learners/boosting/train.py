@@ -24,6 +24,7 @@ def _parameters(training: Training, folds: range) -> dict[str, Any]:
         "learning_rate": 0.2,
         "num_leaves": int(np.clip(np.sqrt(rows) / 9, 8, 63)),
         "feature_fraction": 0.4 if len(training.names) > 5 else 1.0,
+        "max_bin": 63 if training.is_wide else 255,
         "lambda_l2": 5,
         "max_delta_step": 2,
         "min_data_in_leaf": 10,

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from segfill_models.base import Floats, Integers, Progress
-from segfill_models.segment.bins import sum_by
+from segfill_models.base import Integers, Progress
+from segfill_models.segment.stacking.learners.discriminant.analysis import discriminant
 from segfill_models.segment.stacking.learners.embedding.model import (
     Embedding,
     Readings,
@@ -20,8 +20,7 @@ from segfill_models.text.hub import DEFAULT, configured_name, find_encoder
 
 _MOST_ROWS = 30_000  # Encoding is slow, and more rows hardly move a segment's mean.
 _MOST_NEIGHBOURS = 12_000
-_PRIOR_ROWS = 5  # How hard a segment's mean is pulled towards that of all rows.
-_SHRINKAGE = 0.6  # Of the covariance, towards a sphere.
+_SHRINKAGE = 0.6
 _NAME_SCALE = 6
 
 
@@ -57,25 +56,6 @@ def with_embeddings(training: Training, earlier: Embeddings | None, progress: Pr
     return replace(training, embeddings=embeddings)
 
 
-def _discriminant(points: Floats, labels: Integers, base_rates: Floats) -> Linear:
-    """Regularised linear discriminant analysis (Friedman 1989)."""
-    centre, size = points.sum(axis=0) / max(len(points), 1), points.shape[1]
-    counts = np.bincount(labels, minlength=len(base_rates))[:, None]
-    means = (sum_by(labels, points - centre, len(counts)) / (counts + _PRIOR_ROWS)).astype(
-        np.float32
-    )
-    residuals = points - centre - means[labels]
-    within = residuals.T @ residuals / max(len(points), 1)
-    sphere = np.eye(size) * (np.trace(within) + 1e-2) / size
-    weights = np.linalg.solve((1 - _SHRINKAGE) * within + _SHRINKAGE * sphere, means.T)
-    bias = -centre @ weights - (means.T * weights).sum(axis=0) / 2
-    return Linear(
-        weights=weights.astype(np.float32),
-        bias=bias.astype(np.float32),
-        log_base_rates=np.log(base_rates),
-    )
-
-
 def train(training: Training, folds: range) -> Embedding | None:
     if (embeddings := training.embeddings) is None:
         return None
@@ -92,7 +72,8 @@ def train(training: Training, folds: range) -> Embedding | None:
     discriminants, label_names, held_out = [], [], []
     for fold in folds:
         outside, rates = training.fold[rows] != fold, training.base_rates[fold]
-        discriminants.append(_discriminant(points[outside], training.labels[rows[outside]], rates))
+        labels = training.labels[rows[outside]]
+        discriminants.append(discriminant(points[outside], labels, rates, _SHRINKAGE))
         bias = -points.mean(axis=0) @ likeness
         label_names.append(Linear(weights=likeness, bias=bias, log_base_rates=np.log(rates)))
         held = training.validation(fold, folds)

@@ -1,0 +1,1 @@
+"""A linear discriminant, for tables of many numbers."""
