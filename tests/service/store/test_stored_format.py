@@ -43,7 +43,7 @@ def assert_fits_open(server):
         assert fit["id"] in server.call("GET", f"{path}/report").text
         if "segment" in fit["spec"]:
             (item,) = server.read(f"{path}/explanations", limit=1)["items"]
-            assert item["reasons"][0]["column"] in ("Amount", "Name")
+            assert item["reasons"][0]["column"] in ("Amount", "Name", "column_0")
             rows = 'SELECT "row" FROM imputations WHERE fit_id = :id ORDER BY 1'
             imputed = [(item["row"],) for item in all_pages(server, f"{path}/probabilities")]
             assert sql(server.settings, rows, id=fit["id"]) == imputed

@@ -14,6 +14,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import polars as pl
 from tests.support.api import Model, as_table
@@ -27,6 +28,7 @@ FOLDER = Path(__file__).parent
 # Earlier releases' answers are for these records, so they may gain columns but never change.
 NAMES = ["Zorvath Grill", "Miller Roofing", "Park Clinic", "Lune Holdings", "Café Ōta"]
 RECORDS = deals(5, seed=7).drop("Truth", "Segment").with_columns(Name=pl.Series(NAMES))
+RECORDS = RECORDS.hstack(pl.from_numpy(np.arange(100).reshape(20, 5).T % 3))
 STACK = {"kind": "segment", "segment": "Segment", "id_column": "Id"}
 OTHER_SPECS = [
     STACK | {"exclude": ["Truth"], "outcome": "Amount"},
@@ -86,6 +88,16 @@ def fit_each_kind(server):
     return paths
 
 
+def fit_a_wide_table(server):
+    """Twenty numbers bring a discriminant, and a hundred that each tell the label a tally."""
+    rng = np.random.default_rng(0)
+    prices = np.arange(250) % 110
+    table = pl.from_numpy(rng.normal(prices[:, None] % 2, 2, (250, 20)).round(1))
+    labels = pl.Series(np.where(prices % 2, "Direct", "Partner")).scatter(range(20), None)
+    dataset_id = server.upload(csv(table.with_columns(column_0=prices, Segment=labels)))
+    return questions(server.fit(dataset_id, {"kind": "segment", "segment": "Segment"}), "segment")
+
+
 def keep_a_workbook_filled(server):
     """A model learns from names, writes back, is spot-checked and learns from the answers."""
 
@@ -135,6 +147,7 @@ def main():
         # A model keeps its encoder's name, so that is a relative path.
         with serve(["env", "-C", folder], data_dir=folder, text_encoder="made-up") as server:
             paths = fit_each_kind(server) + keep_a_workbook_filled(server)
+            paths += fit_a_wide_table(server)
             answers = {path: promised(ask(server, path)) for path in paths}
         database = Path(folder, "segfill.db")
         with contextlib.closing(sqlite3.connect(database)) as connection:
