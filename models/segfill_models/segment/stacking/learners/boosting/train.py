@@ -12,7 +12,7 @@ from segfill_models.threads import cores
 _ROUNDS_A_STAGE = 4
 _MOST_SEGMENTS = 100  # A round grows a tree for each, so beyond this too few rounds fit.
 _MOST_TREES = 4000  # In one fold's model.
-_MOST_WORK = 6e10  # Trees times rows times columns, in one member.
+_MOST_WORK = 6e10  # Trees times rows times columns, in one fold's model.
 _LARGE = 100_000  # Rows from which one model is worth several threads.
 
 
