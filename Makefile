@@ -11,6 +11,7 @@ $(BIN)/uv:
 
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
+	$(BIN)/python -m compileall -q models service
 	$(BIN)/python -m segfill_models.text.fetch
 	touch $@
 
